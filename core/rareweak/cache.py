@@ -1,0 +1,76 @@
+"""One least-recently-used cache, bounded in bytes, for whatever is slow to derive.
+
+Only values that their key determines may be stored, so the cache can change how long an answer
+takes and never what it is.
+"""
+
+import gc
+import sys
+import threading
+import types
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar, cast
+
+import numpy as np
+from cachetools import LRUCache
+
+Value = TypeVar("Value")
+
+DEFAULT_BYTES = 512 * 2**20
+
+_SHARED_BY_ALL = (type, types.ModuleType, types.FunctionType)
+
+
+def footprint(root: object) -> int:
+    """The bytes that `root` keeps alive."""
+    total, seen, pending = 0, set(), [root]
+    while pending:
+        item = pending.pop()
+        if id(item) in seen or isinstance(item, _SHARED_BY_ALL):
+            continue
+        seen.add(id(item))
+        total += sys.getsizeof(item)
+        pending.extend([item.base] if isinstance(item, np.ndarray) else gc.get_referents(item))
+    return total
+
+
+class _Store:
+    def __init__(self) -> None:
+        self.entries: LRUCache[Hashable, Any] = LRUCache(DEFAULT_BYTES, footprint)
+        self.building: set[Hashable] = set()
+        self.changed = threading.Condition()
+
+
+_store = _Store()
+
+
+def resize(capacity: int) -> None:
+    """Empty the cache, and bound it by `capacity` bytes from now on."""
+    with _store.changed:
+        _store.entries = LRUCache(capacity, footprint)
+
+
+def used_bytes() -> int:
+    """The size of what the cache holds."""
+    return int(_store.entries.currsize)
+
+
+def remember(key: Hashable, build: Callable[[], Value]) -> Value:
+    """The value stored under `key`, from `build` if need be. Concurrent callers build it once."""
+    with _store.changed:
+        while key in _store.building:
+            _store.changed.wait()
+        if key in _store.entries:
+            return cast(Value, _store.entries[key][1])
+        _store.building.add(key)
+    try:
+        value = build()
+        entry = (key, value)  # so that the key counts towards the bound
+        with _store.changed:
+            if footprint(entry) <= _store.entries.maxsize:
+                _store.entries[key] = entry
+        return value
+    finally:
+        with _store.changed:
+            _store.building.remove(key)
+            _store.changed.notify_all()

@@ -1,0 +1,1 @@
+"""From statistics and a null distribution to p-values, for every kind of test."""

@@ -1,0 +1,66 @@
+"""Exact p-values where every outcome of the null can be listed with its probability."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rareweak.arrays import Floats
+from rareweak.calibration.null import Design, ExactTails, Statistic, tie_threshold
+
+
+@dataclass(frozen=True)
+class DiscreteLaw:
+    """The joint law of the leading columns of a table of statistics.
+
+    `values` is [outcome, column], and `log_weights` need not be normalized.
+    """
+
+    values: Floats
+    log_weights: Floats
+
+    def tails(self, design: Design) -> ExactTails:
+        """The exact tails of those statistics of `design` whose columns are listed."""
+        wanted = dict.fromkeys((*design.reported, *design.combined))
+        tails = {s: _StatisticTail(self, s) for s in wanted if s.column < self.values.shape[1]}
+        if not all(statistic in tails for statistic in design.combined):
+            return ExactTails(tails)
+        return ExactTails(tails, _CombinedTail(self, [tails[s] for s in design.combined]))
+
+
+class _UpperTail:
+    """log P(score >= t), summed from the top so that small tails keep their digits."""
+
+    def __init__(self, scores: Floats, log_weights: Floats) -> None:
+        order = np.argsort(scores)
+        self._scores = scores[order]
+        log_sums = np.logaddexp.accumulate(log_weights[order[::-1]] - log_weights.max())[::-1]
+        self._log_tails = log_sums - log_sums[0]
+
+    def __call__(self, scores: Floats) -> Floats:
+        reached = self._scores[:-1].searchsorted(tie_threshold(scores))
+        return self._log_tails[reached]
+
+
+class _StatisticTail:
+    def __init__(self, law: DiscreteLaw, statistic: Statistic) -> None:
+        self._column = statistic.column
+        values = law.values[:, statistic.column]
+        self._sides = [(sign, _UpperTail(sign * values, law.log_weights)) for sign in statistic.signs]
+
+    def __call__(self, table: Floats) -> Floats:
+        first, *other = (tail(sign * table[:, self._column]) for sign, tail in self._sides)
+        return np.minimum(np.minimum(first, other[0]) + np.log(2), 0.0) if other else first
+
+
+class _CombinedTail:
+    def __init__(self, law: DiscreteLaw, parts: Sequence[_StatisticTail]) -> None:
+        self._parts = parts
+        self._tail = _UpperTail(self._evidence(law.values), law.log_weights)
+
+    def _evidence(self, table: Floats) -> Floats:
+        smallest: Floats = np.minimum.reduce([part(table) for part in self._parts])
+        return -smallest
+
+    def __call__(self, table: Floats) -> Floats:
+        return self._tail(self._evidence(table))

@@ -1,0 +1,107 @@
+"""What the calibrator needs to know about a test: its statistics and its null distribution."""
+
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
+
+import numpy as np
+
+from rareweak.arrays import Floats
+from rareweak.calibration.results import Method
+from rareweak.calibration.seeds import Source
+from rareweak.compiled.streams import Stream
+
+Alternative: TypeAlias = Literal["greater", "less", "two_sided"]
+
+LogTail: TypeAlias = Callable[[Floats], Floats]
+"""Maps a table of statistics, [data set, column], to the log of each data set's p-value."""
+
+_SIGNS = {"greater": (1.0,), "less": (-1.0,), "two_sided": (1.0, -1.0)}
+_ROUNDING = 1e-10
+
+
+def tie_threshold(values: Floats) -> Floats:
+    """The least that a null value can be and still reach each of `values`, up to rounding."""
+    return values - _ROUNDING * np.maximum(1.0, np.abs(values))
+
+
+class Statistic(NamedTuple):
+    """One column of the table of statistics, and the tail of it that is evidence."""
+
+    name: str
+    column: int
+    tail: Alternative = "greater"
+
+    @property
+    def signs(self) -> tuple[float, ...]:
+        """The p-value is the smallest upper tail of sign x value, times the number of signs."""
+        return _SIGNS[self.tail]
+
+
+class Design(NamedTuple):
+    """Which statistics a test reports, and which make up `combined`."""
+
+    reported: tuple[Statistic, ...]
+    combined: tuple[Statistic, ...]
+
+
+@dataclass(frozen=True)
+class ExactTails:
+    """Those p-values of a design that need no draws."""
+
+    statistics: Mapping[Statistic, LogTail] = field(default_factory=dict)
+    combined: LogTail | None = None
+
+    def cover(self, design: Design) -> bool:
+        return self.combined is not None and all(s in self.statistics for s in design.reported)
+
+
+@dataclass(frozen=True)
+class Quality:
+    """How a set of draws was made, and how much it is worth."""
+
+    method: Method
+    sampler: str
+    certified: bool
+    r_hat: float = 1.0
+    efficiency: float = 1.0
+    """Effective draws per draw."""
+
+
+class Draws(NamedTuple):
+    """Statistics of data sets simulated under the null, as [draw, column]."""
+
+    values: Floats
+    quality: Quality
+
+
+class Null(Protocol):
+    """A null distribution over data sets, seen through a fixed table of statistics."""
+
+    @property
+    def key(self) -> Hashable:
+        """Equal for nulls that give equal draws; names this one in the cache."""
+
+    @property
+    def assumes(self) -> str:
+        """What must be true for the p-values to be valid."""
+
+    @property
+    def depends_on_data(self) -> bool:
+        """Whether each data set needs draws of its own."""
+
+    @property
+    def seconds_per_draw(self) -> float:
+        """A rough cost on one core."""
+
+    def statistics(self, data: Any) -> Floats:
+        """The table for a sequence of data sets, by the same arithmetic as the draws."""
+
+    def exact_tails(self, design: Design) -> ExactTails:
+        """Whatever is known exactly, which may be nothing."""
+
+    def draws(self, counts: Sequence[int], source: Source, given: Any = None) -> Iterator[Draws]:
+        """Successive instalments of draws. `given` is the data set, if the null depends on it."""
+
+    def move(self, states: Any, stream: Stream) -> None:
+        """Move simulated data sets in place, by a kernel that is reversible for this null."""

@@ -1,0 +1,96 @@
+"""A null distribution made ready for look-ups: exact tails, and draws for the rest."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from rareweak import cache, resources
+from rareweak.arrays import Floats
+from rareweak.calibration import p_values
+from rareweak.calibration.null import Design, Draws, ExactTails, Null, Quality, Statistic
+from rareweak.calibration.options import Options
+from rareweak.calibration.pool import Hits, Pool
+from rareweak.calibration.results import Calibration, PValue
+from rareweak.calibration.seeds import Source, seed_or_fresh
+
+_NO_DRAWS = Quality("exact", "none", certified=True)
+
+
+@dataclass(frozen=True)
+class Reference:
+    """What observed statistics are compared with. `pool` is None if `exact` covers the design."""
+
+    design: Design
+    exact: ExactTails
+    pool: Pool | None
+    seed: int
+
+    def p_values(self, statistic: Statistic, table: Floats) -> list[PValue]:
+        """The p-value of one statistic, for each data set."""
+        if tail := self.exact.statistics.get(statistic):
+            return [p_values.exact(log_p) for log_p in tail(table).tolist()]
+        assert self.pool
+        return _counted(self.pool, self.pool.hits(statistic, table), len(statistic.signs))
+
+    def combined(self, table: Floats) -> list[PValue]:
+        """The p-value of the smallest p-value, for each data set."""
+        if self.exact.combined:
+            return [p_values.exact(log_p) for log_p in self.exact.combined(table).tolist()]
+        assert self.pool
+        estimates = _counted(self.pool, self.pool.combined_hits(table), sides=1)
+        return [
+            self._past_floor(estimate, values) if estimate.at_floor else estimate
+            for estimate, values in zip(estimates, table, strict=True)
+        ]
+
+    def _past_floor(self, estimate: PValue, values: Floats) -> PValue:
+        """Where the draws run out, Bonferroni's bound from an exact tail may say more."""
+        tails = (self.exact.statistics.get(part) for part in self.design.combined)
+        smallest = min((float(tail(values[np.newaxis])[0]) for tail in tails if tail), default=0.0)
+        log_bound = smallest + math.log(len(self.design.combined))
+        return p_values.bounded(log_bound) if log_bound < math.log(estimate.p_value) else estimate
+
+    def calibration(self, assumes: str) -> Calibration:
+        """The account of this null that goes into an answer."""
+        if self.pool is None:
+            return account(0, _NO_DRAWS, assumes)
+        return account(self.pool.size, self.pool.quality, assumes)
+
+
+def account(draws: int, quality: Quality, assumes: str) -> Calibration:
+    """Describe `draws` draws of the given quality."""
+    effective = math.ceil(draws * quality.efficiency)
+    return Calibration(draws, quality.sampler, quality.certified, quality.r_hat, effective, assumes)
+
+
+def _counted(pool: Pool, hits: Hits, sides: int) -> list[PValue]:
+    return [
+        p_values.counted(count, pool.size, sides, at_floor, pool.quality)
+        for count, at_floor in zip(hits.counts.tolist(), hits.at_floor.tolist(), strict=True)
+    ]
+
+
+def shared_reference(null: Null, design: Design, options: Options) -> Reference:
+    """The reference of a null that does not depend on the data, from the cache if it is there.
+
+    Calls without a seed share one set of draws, and each reports the seed that made them.
+    """
+    exact = ExactTails()
+    if options.calibration == "auto":
+        exact = cache.remember(("exact", null.key, design), lambda: null.exact_tails(design))
+    if exact.cover(design):
+        return Reference(design, exact, None, seed_or_fresh(options.seed))
+    resources.require_time(options.draws * null.seconds_per_draw, "draws")
+    key = (null.key, options.draws, options.seed)
+
+    def simulate() -> tuple[int, Draws]:
+        seed = seed_or_fresh(options.seed)
+        return seed, next(null.draws([options.draws], Source(seed)))
+
+    def rank() -> tuple[int, Pool]:
+        seed, draws = cache.remember(("draws", key), simulate)
+        return seed, Pool(draws, design)
+
+    seed, pool = cache.remember(("pool", key, design), rank)
+    return Reference(design, exact, pool, seed)

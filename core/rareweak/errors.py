@@ -1,0 +1,36 @@
+"""The errors that the library raises on purpose."""
+
+from typing import TypeAlias
+
+Location: TypeAlias = tuple[str | int, ...]
+
+
+class RareweakError(Exception):
+    """A request that cannot be answered. `location` leads to the argument at fault."""
+
+    def __init__(self, message: str, location: Location = ()) -> None:
+        super().__init__(message)
+        self.location = location
+
+
+class InputError(RareweakError, ValueError):
+    """An argument is malformed or out of range."""
+
+
+class MixingError(RareweakError):
+    """No sampler gives draws from this model that pass their diagnostics."""
+
+
+class WorkLimitError(RareweakError):
+    """The computation would take longer than `max_seconds` allows."""
+
+
+def describe_location(location: Location) -> str:
+    """("q", 0, 1) as q[0][1]."""
+    steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in location)
+    return "".join(steps).lstrip(".")
+
+
+def invalid(location: Location, problem: str) -> InputError:
+    """An error that reads as the location followed by the problem: "x[17] is 2; ..."."""
+    return InputError(f"{describe_location(location)} {problem}", location)

@@ -1,0 +1,33 @@
+"""Tests of a binary vector against an Ising model, P(x) ~ exp(x'Qx / 2 + field'x)."""
+
+from rareweak.ising.models.matrices import from_matrix, from_pairs
+from rareweak.ising.models.model import Model
+from rareweak.ising.models.named import (
+    curie_weiss,
+    cycle,
+    erdos_renyi,
+    graph,
+    independent,
+    lattice,
+    regular,
+)
+from rareweak.ising.operations import Description, Samples, batch, describe, sample, test
+
+__all__ = [
+    "Description",
+    "Model",
+    "Samples",
+    "batch",
+    "curie_weiss",
+    "cycle",
+    "describe",
+    "erdos_renyi",
+    "from_matrix",
+    "from_pairs",
+    "graph",
+    "independent",
+    "lattice",
+    "regular",
+    "sample",
+    "test",
+]

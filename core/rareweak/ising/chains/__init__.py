@@ -1,0 +1,1 @@
+"""Markov chains, 64 side by side, for models with no exact sampler."""

@@ -1,0 +1,61 @@
+"""Which way to a null distribution a model takes, judged from the structure of Q and the field."""
+
+from functools import partial
+
+from rareweak import cache
+from rareweak.ising.chains.certified import certified_chains
+from rareweak.ising.chains.moves import Moves
+from rareweak.ising.chains.survey import survey
+from rareweak.ising.chains.tempering import tempered_chains
+from rareweak.ising.exact import enumeration
+from rareweak.ising.exact.auxiliary import Auxiliary
+from rareweak.ising.exact.band import Band
+from rareweak.ising.exact.cycle import cycle_law, is_cycle
+from rareweak.ising.exact.symmetric import Symmetric
+from rareweak.ising.exact.transfer import band_law
+from rareweak.ising.marginals import site_probabilities
+from rareweak.ising.models.model import Model
+from rareweak.ising.nulls import ExchangeableNull, SampledNull
+from rareweak.ising.statistics import Statistics
+
+_LONGEST_MOVE = 32
+_LONGEST_MOVE_IF_DEAR = 8
+_DEAR_SWEEP = 1e-3  # seconds
+
+
+def null_for_tests(model: Model) -> SampledNull | ExchangeableNull:
+    """The first that applies of: an exact law, exact draws, certified chains, exchangeable draws."""
+    return cache.remember(("ising", model.digest), lambda: _choose(model))
+
+
+def null_without_data(model: Model) -> SampledNull:
+    """The same, but with tempering in place of the draws that would start from the data."""
+    null = null_for_tests(model)
+    if isinstance(null, SampledNull):
+        return null
+    key, moves = ("tempered", model.digest), Moves(null.moves.links)
+    return cache.remember(
+        key, lambda: SampledNull(key, null.measure, moves, 1, tempered_chains(moves, null.measure))
+    )
+
+
+def _choose(model: Model) -> SampledNull | ExchangeableNull:
+    band = None if model.is_symmetric else Band.find(model)
+    statistics, moves = Statistics.of(model, site_probabilities(model, band)), Moves.of(model)
+    sampled = partial(SampledNull, model.digest, statistics, moves, 1)
+    if model.is_symmetric:
+        symmetric = Symmetric(model)
+        return sampled(symmetric, symmetric.law, symmetric.statistics)
+    if model.n <= enumeration.MAX_SITES:
+        states = enumeration.Enumeration(statistics)
+        return sampled(states, states.law)
+    if band:
+        ring = not model.field.any() and is_cycle(model)
+        return sampled(band, partial(cycle_law, model) if ring else partial(band_law, model, band))
+    if model.uniform > 0:
+        return sampled(Auxiliary(model))
+    if chains := certified_chains(model, moves, statistics):
+        return sampled(chains)
+    limit = _LONGEST_MOVE if moves.seconds < _DEAR_SWEEP else _LONGEST_MOVE_IF_DEAR
+    moves, pilot = survey(moves, statistics, limit)
+    return ExchangeableNull(model.digest, statistics, moves, max(pilot.spacing, 2), pilot.r_hat)

@@ -1,0 +1,1 @@
+"""Models whose structure gives an exact law, or exact independent draws."""

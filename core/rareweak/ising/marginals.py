@@ -1,0 +1,30 @@
+"""Each site's null probability of +1, which orders the sites for `hc_star`.
+
+The order must depend on the model alone: ordering by the observed local fields has no power.
+"""
+
+import numpy as np
+
+from rareweak.arrays import Floats
+from rareweak.ising.exact.band import Band
+from rareweak.ising.models.model import Model
+
+_SETTLED = 1e-14
+_WORK = 2e8
+
+
+def site_probabilities(model: Model, band: Band | None) -> Floats:
+    """Exact for a narrow band, and otherwise the mean-field approximation."""
+    if model.is_symmetric or not model.field.any():
+        return np.full(model.n, 0.5)  # all sites tie, which is all that the order needs
+    return band.marginals() if band else (1 + _mean_field(model)) / 2
+
+
+def _mean_field(model: Model) -> Floats:
+    means = np.zeros(model.n)
+    for _ in range(int(np.clip(_WORK / (model.n + model.couplings.nnz), 60, 1000))):
+        step = (np.tanh(model.field + model.multiply(means)) - means) / 2
+        means += step
+        if np.abs(step).max() < _SETTLED:
+            break
+    return means

@@ -1,0 +1,1 @@
+"""Ising models: their one representation, and the ways to specify one."""

@@ -1,0 +1,142 @@
+"""Models from a coupling matrix that the caller supplies."""
+
+from typing import Any, Literal, TypeAlias, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from rareweak import checks
+from rareweak.arrays import Bools, Floats, Ints
+from rareweak.errors import InputError, invalid
+from rareweak.ising.models.model import (
+    MAX_COUPLING,
+    MAX_SITES,
+    Model,
+    coupled_model,
+    require_room,
+    site_count,
+    site_values,
+    symmetric_matrix,
+)
+
+Convention: TypeAlias = Literal["spin", "zero_one"]
+Matrix: TypeAlias = ArrayLike | sparse.sparray | sparse.spmatrix
+
+_HOLLOW = "Q must be hollow (zero on the diagonal); a correlation matrix is not a coupling matrix."
+
+
+def from_matrix(
+    q: Matrix, *, field: ArrayLike | None = None, convention: Convention = "spin"
+) -> Model:
+    """The model with coupling matrix `q`, a NumPy array or a SciPy sparse matrix.
+
+    `q` must be symmetric, up to rounding, and zero on its diagonal. Under the `zero_one`
+    convention, `q` and `field` are W and t of P(y) ~ exp(y'Wy / 2 + t'y) for 0/1 data y.
+    """
+    matrix = _as_sparse(q)
+    diagonal = np.flatnonzero(matrix.diagonal())
+    if len(diagonal):
+        site = int(diagonal[0])
+        raise invalid(("q", site, site), f"is {matrix[site, site]:g}; {_HOLLOW}")
+    mirror = sparse.csr_array(matrix.T)
+    gaps = sparse.coo_array(matrix - mirror)
+    if gaps.nnz:
+        _require_symmetric(matrix, gaps)
+        matrix = sparse.csr_array((matrix + mirror) / 2)
+    return _in_spins(matrix, field, convention)
+
+
+def _as_sparse(q: Any) -> sparse.csr_array:
+    given = q if sparse.issparse(q) else checks.bounded(q, "q", 2, MAX_COUPLING)
+    n = given.shape[0]
+    if given.shape != (n, n) or not 1 <= n <= MAX_SITES or given.dtype.kind == "c":
+        raise invalid(("q",), f"must be a real square matrix, but has shape {given.shape}.")
+    matrix = sparse.csr_array(given, dtype=np.float64, copy=True)
+    matrix.sum_duplicates()
+    require_room(matrix.nnz // 2, "q")
+    bad = np.flatnonzero(~(np.abs(matrix.data) <= MAX_COUPLING))
+    if len(bad):
+        row = int(matrix.indptr.searchsorted(bad[0], side="right")) - 1
+        problem = f"is {matrix.data[bad[0]]:g}; couplings are numbers of size {MAX_COUPLING:g} or less."
+        raise invalid(("q", row, int(matrix.indices[bad[0]])), problem)
+    return matrix
+
+
+def _differ(first: Floats, second: Floats) -> Bools:
+    """Beyond the rounding of single precision, in which matrices are often stored."""
+    apart: Bools = ~np.isclose(first, second, rtol=1e-6, atol=1e-9)
+    return apart
+
+
+def _require_symmetric(matrix: sparse.csr_array, gaps: sparse.coo_array) -> None:
+    values = np.asarray(matrix[gaps.row, gaps.col])
+    apart = _differ(values, values - gaps.data)
+    if apart.any():
+        i, j = int(gaps.row[apart.argmax()]), int(gaps.col[apart.argmax()])
+        pair = f"q[{i}][{j}] is {matrix[i, j]:.9g}, but q[{j}][{i}] is {matrix[j, i]:.9g}"
+        raise InputError(f"Q is not symmetric: {pair}.", ("q", i, j))
+
+
+def from_pairs(
+    rows: ArrayLike,
+    cols: ArrayLike,
+    values: ArrayLike,
+    *,
+    n: int,
+    field: ArrayLike | None = None,
+    convention: Convention = "spin",
+) -> Model:
+    """The model in which sites `rows[k]` and `cols[k]`, counted from 0, have coupling `values[k]`.
+
+    List each pair once, or in both directions with equal values. `convention` is as in
+    `from_matrix`.
+    """
+    n = site_count(n)
+    couplings = checks.bounded(values, "values", 1, MAX_COUPLING)
+    first, second = checks.site_indices(rows, "rows", 1, n), checks.site_indices(cols, "cols", 1, n)
+    for name, ends in (("rows", first), ("cols", second)):
+        if len(ends) != len(couplings):
+            raise invalid((name,), f"has {len(ends)} entries, but values has {len(couplings)}.")
+    diagonal = (first == second) & (couplings != 0)
+    checks.require(~diagonal, couplings, "values", f"it couples a site with itself. {_HOLLOW}")
+    keys, couplings = _distinct_pairs(pair_keys(first, second, n), couplings, n)
+    require_room(len(keys), "values")
+    return _in_spins(symmetric_matrix(n, keys // n, keys % n, couplings), field, convention)
+
+
+def pair_keys(first: Ints, second: Ints, n: int) -> Ints:
+    """A number for each pair of sites that is the same in both directions."""
+    keys: Ints = np.minimum(first, second) * n + np.maximum(first, second)
+    return keys
+
+
+def _distinct_pairs(keys: Ints, values: Floats, n: int) -> tuple[Ints, Floats]:
+    order = np.argsort(keys, kind="stable")
+    keys, values = keys[order], values[order]
+    repeats = np.flatnonzero(keys[1:] == keys[:-1]) + 1
+    conflicts = repeats[_differ(values[repeats], values[repeats - 1])]
+    if len(conflicts):
+        at = conflicts[0]
+        raise invalid(
+            ("values", int(order[at])),
+            f"is {values[at]:.9g}, but values[{order[at - 1]}] gives the same pair of sites "
+            f"({keys[at] // n}, {keys[at] % n}) the coupling {values[at - 1]:.9g}.",
+        )
+    return np.delete(keys, repeats), np.delete(values, repeats)
+
+
+def _in_spins(matrix: sparse.csr_array, field: ArrayLike | None, convention: Convention) -> Model:
+    checks.choice(convention, "convention", get_args(Convention))
+    n = matrix.shape[0]
+    fields = site_values(field, "field", n)
+    if convention == "spin":
+        return coupled_model(matrix, fields)
+    matrix.data /= 4
+    shift = matrix @ np.ones(n)
+    fields = fields / 2 + shift
+    # Fields that are equal, or zero, but for the rounding of these sums keep their exact laws.
+    rounding = 1e-13 * max(1.0, float(np.abs(shift).max()))
+    if np.ptp(fields) <= rounding:
+        fields[:] = fields[0] if abs(fields[0]) > rounding else 0.0
+    return coupled_model(matrix, fields)

@@ -1,0 +1,131 @@
+"""The representation that every kind of model reduces to."""
+
+import dataclasses
+import functools
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from rareweak import checks
+from rareweak.arrays import Floats
+from rareweak.errors import invalid
+
+MAX_SITES = 10_000_000
+MAX_PAIRS = 25_000_000
+MAX_COUPLING = 1e4
+MAX_FIELD = 1e6
+
+_ROUNDING = 1e-12
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """The law P(x) ~ exp(x'Qx / 2 + field'x) on spins x of -1 and +1.
+
+    Build one with a function of `rareweak.ising`, such as `lattice` or `from_matrix`. A model
+    does not remember how it was specified: equal Q and field give equal answers.
+    """
+
+    couplings: sparse.csr_array
+    """Q, symmetric and hollow; empty if `uniform` stands for it."""
+    field: Floats
+    uniform: float = 0.0
+    """The coupling of every pair, where all pairs have the same one."""
+
+    def __post_init__(self) -> None:
+        # The digest names this model in the cache, so nothing may change behind it.
+        for array in (self.field, self.couplings.data, self.couplings.indices, self.couplings.indptr):
+            array.setflags(write=False)
+
+    @property
+    def n(self) -> int:
+        """The number of sites."""
+        return len(self.field)
+
+    @functools.cached_property
+    def digest(self) -> bytes:
+        """A hash of Q and the field."""
+        digest = hashlib.sha256(np.array([self.n, self.uniform]).data)
+        for array in (self.field, self.couplings.indptr, self.couplings.indices, self.couplings.data):
+            digest.update(array.data)
+        return digest.digest()
+
+    @property
+    def has_uniform_field(self) -> bool:
+        """Whether every site has the same field."""
+        return bool(self.field.min() == self.field.max())
+
+    @property
+    def is_symmetric(self) -> bool:
+        """Whether all sites are alike, so that the law depends on sum(x) alone."""
+        return self.couplings.nnz == 0 and self.has_uniform_field
+
+    def row_sums(self, transform: Callable[[Any], Any] = np.positive) -> Floats:
+        """The sum over j of `transform`(Q[i, j]), for each site i."""
+        q = self.couplings
+        transformed = sparse.csr_array((transform(q.data), q.indices, q.indptr), shape=q.shape)
+        sums: Floats = transformed @ np.ones(self.n) + transform(self.uniform) * (self.n - 1)
+        return sums
+
+    def multiply(self, vector: Floats) -> Floats:
+        """Q times `vector`."""
+        product: Floats = self.couplings @ vector + self.uniform * (vector.sum() - vector)
+        return product
+
+    def with_signal(self, signal: ArrayLike) -> "Model":
+        """This model with `signal` added to its field."""
+        return dataclasses.replace(self, field=self.field + site_values(signal, "signal", self.n))
+
+
+def site_count(n: int, least: int = 1) -> int:
+    """Check a number of sites."""
+    return checks.integer(n, "n", least, MAX_SITES)
+
+
+def require_room(pairs: float, name: str) -> None:
+    """Refuse a Q with too many coupled pairs; `name` is the argument that sets their number."""
+    if pairs > MAX_PAIRS:
+        raise invalid((name,), f"would couple {pairs:.0f} pairs; the limit is {MAX_PAIRS}.")
+
+
+def site_values(values: ArrayLike | None, name: str, n: int) -> Floats:
+    """One number for each site, from n numbers, from one for all, or zeros from None."""
+    if values is None:
+        return np.zeros(n)
+    listed = np.atleast_1d(values) if np.isscalar(values) else values
+    array = checks.bounded(listed, name, 1, MAX_FIELD)
+    if len(array) not in (1, n):
+        raise invalid((name,), f"has {len(array)} entries; give one for each of {n} sites, or one.")
+    return np.zeros(n) + array
+
+
+def uniform_model(n: int, coupling: float, field: Floats) -> Model:
+    """The model in which every pair has one coupling, without building Q."""
+    return Model(_compact(sparse.csr_array((n, n))), field, coupling + 0.0 if n > 1 else 0.0)
+
+
+def coupled_model(q: sparse.csr_array, field: Floats) -> Model:
+    """The model of a symmetric, hollow matrix, which it takes over."""
+    n = len(field)
+    q.eliminate_zeros()
+    if q.nnz == n * (n - 1) > 0 and np.ptp(q.data) <= _ROUNDING * abs(q.data[0]):
+        return uniform_model(n, float(q.data[0]), field)
+    q.sort_indices()
+    return Model(_compact(q), field)
+
+
+def _compact(q: sparse.csr_array) -> sparse.csr_array:
+    indices, starts = q.indices.astype(np.int32, copy=False), q.indptr.astype(np.int32, copy=False)
+    return sparse.csr_array((q.data, indices, starts), shape=q.shape)
+
+
+def symmetric_matrix(n: int, rows: ArrayLike, cols: ArrayLike, values: Floats) -> sparse.csr_array:
+    """The matrix with `values` at distinct pairs (rows, cols), and at their mirror images."""
+    ends = np.asarray(rows, dtype=np.int32), np.asarray(cols, dtype=np.int32)
+    half = sparse.csr_array((values, ends), shape=(n, n))
+    return sparse.csr_array(half + half.T)

@@ -1,0 +1,111 @@
+"""The null distribution of an Ising model, in the forms that the calibrator takes."""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from rareweak import cache
+from rareweak.arrays import Bools, Floats, Words
+from rareweak.calibration.discrete import DiscreteLaw
+from rareweak.calibration.null import Design, Draws, ExactTails, Quality
+from rareweak.calibration.seeds import Source
+from rareweak.compiled.lanes import LANES
+from rareweak.compiled.streams import Stream, lane_stream
+from rareweak.ising.chains.moves import Moves
+from rareweak.ising.drawing import draw_statistics
+from rareweak.ising.sampler import Sampler, Traits
+from rareweak.ising.spins import in_every_lane
+from rareweak.ising.statistics import Statistics
+
+
+@dataclass(frozen=True)
+class _IsingNull:
+    assumes: ClassVar[str] = "The model was known before the data were seen, not estimated."
+
+    key: Hashable
+    measure: Statistics
+    moves: Moves
+    steps: int
+    """How far `move` goes in each direction."""
+
+    def statistics(self, data: Bools) -> Floats:
+        return self.measure.of_rows(data)
+
+    def move(self, states: Words, stream: Stream) -> None:
+        self.moves.there_and_back(states, stream, self.steps)
+
+
+@dataclass(frozen=True)
+class SampledNull(_IsingNull):
+    """A model that can be sampled without the data, and may have an exact law besides."""
+
+    depends_on_data: ClassVar[bool] = False
+
+    sampler: Sampler
+    law: Callable[[], DiscreteLaw | None] | None = None
+    closed_form: Callable[[Bools], Floats] | None = None
+    """The statistics, where the law lists them by a formula of its own."""
+
+    @property
+    def seconds_per_draw(self) -> float:
+        return (self.sampler.traits.seconds + self.measure.seconds) / LANES
+
+    def statistics(self, data: Bools) -> Floats:
+        return self.closed_form(data) if self.closed_form else super().statistics(data)
+
+    def exact_tails(self, design: Design) -> ExactTails:
+        law = self.law and cache.remember(("law", self.key), self.law)
+        return law.tails(design) if law else ExactTails()
+
+    def draws(self, counts: Sequence[int], source: Source, given: None = None) -> Iterator[Draws]:
+        for stage, count in enumerate(counts):
+            yield draw_statistics(self.sampler, self.measure, count, source.child(stage))
+
+
+@dataclass(frozen=True)
+class ExchangeableNull(_IsingNull):
+    """Besag and Clifford's (1989) parallel method, valid however badly the chains mix.
+
+    One reversible move takes the data to a hub, and independent moves from the hub give the
+    draws. Under the null the data are then just one more spoke of that hub.
+    """
+
+    depends_on_data: ClassVar[bool] = True
+
+    r_hat: float
+    """Of pilot chains: near 1, the test has the power of one with independent draws."""
+
+    @property
+    def seconds_per_draw(self) -> float:
+        return (2 * self.steps * self.moves.seconds + self.measure.seconds) / LANES
+
+    def exact_tails(self, design: Design) -> ExactTails:
+        return ExactTails()
+
+    def draws(self, counts: Sequence[int], source: Source, given: Bools) -> Iterator[Draws]:
+        words = in_every_lane(given)
+        self.move(words, lane_stream(source.generator()))
+        spokes = _Spokes(self, in_every_lane((words & np.uint64(1)).astype(bool)))
+        quality = Quality("exchangeable", self.moves.name, certified=False, r_hat=self.r_hat)
+        for stage, count in enumerate(counts):
+            draws = draw_statistics(spokes, self.measure, count, source.child(stage))
+            yield Draws(draws.values, quality)
+
+
+@dataclass(frozen=True)
+class _Spokes:
+    null: ExchangeableNull
+    hub: Words
+
+    @property
+    def traits(self) -> Traits:
+        return Traits(self.null.moves.name, self.null.seconds_per_draw * LANES)
+
+    def blocks(self, rng: np.random.Generator, count: int) -> Iterator[Words]:
+        stream = lane_stream(rng)
+        for _ in range(count):
+            words = self.hub.copy()
+            self.null.move(words, stream)
+            yield words

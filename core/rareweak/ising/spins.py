@@ -1,0 +1,58 @@
+"""Binary data as callers code it, and as kernels hold it: 64 vectors to a word."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from rareweak import checks
+from rareweak.arrays import Bools, Words
+from rareweak.compiled.jit import kernel
+from rareweak.compiled.lanes import LANES
+from rareweak.errors import describe_location, invalid
+
+ALL_LANES = np.uint64(2**LANES - 1)
+
+
+def read_spins(x: ArrayLike, ndim: int, n: int) -> Bools:
+    """Where `x`, coded 0/1, -1/+1 or as booleans, is +1; as rows of `n` sites."""
+    array = checks.numeric(x, "x", ndim)
+    if array.shape[-1] != n or not array.size:
+        raise invalid(("x",), f"has shape {array.shape}, but the model has {n} sites.")
+    up, zero, minus = array == 1, array == 0, array == -1
+    checks.require(up | zero | minus, array, "x", "spins are 0/1, -1/+1 or booleans.")
+    if zero.any() and minus.any():
+        (earlier, one), (later, other) = sorted(
+            [(checks.first_position(zero), 0), (checks.first_position(minus), -1)]
+        )
+        clash = f"is {other}, but {describe_location(('x', *earlier))} is {one}"
+        raise invalid(("x", *later), f"{clash}; code all spins as 0/1 or all as -1/+1.")
+    return np.ascontiguousarray(up).reshape(-1, n)
+
+
+@kernel
+def pack(rows: Bools) -> Words:
+    """[row, site] as [block, site], with row r in lane r % 64 of block r // 64."""
+    blocks = np.zeros((-(-len(rows) // LANES), rows.shape[1]), dtype=np.uint64)
+    for row in range(len(rows)):
+        words, lane = blocks[row // LANES], np.uint64(row % LANES)
+        for site in range(rows.shape[1]):
+            words[site] |= np.uint64(rows[row, site]) << lane
+    return blocks
+
+
+@kernel
+def unpack(words: Words, spins: NDArray[np.int8]) -> None:
+    """Fill up to 64 rows of `spins` with the -1/+1 vectors in the first lanes of `words`."""
+    for lane in range(len(spins)):
+        for site in range(len(words)):
+            spins[lane, site] = 1 if (words[site] >> np.uint64(lane)) & np.uint64(1) else -1
+
+
+def in_every_lane(up: Bools) -> Words:
+    """One vector, copied into all 64 lanes."""
+    words: Words = up * ALL_LANES
+    return words
+
+
+def random_words(rng: np.random.Generator, n: int) -> Words:
+    """64 vectors of fair coins."""
+    return rng.integers(2**LANES, size=n, dtype=np.uint64)

@@ -1,0 +1,1 @@
+"""The rareweak REST service and command line."""
