@@ -27,7 +27,7 @@ def require(good: Bools, values: NDArray[Any], name: str, rule: str) -> None:
 
 def numeric(values: ArrayLike, name: str, ndim: int) -> NDArray[Any]:
     """`values` as an array of booleans, integers or floats with `ndim` axes."""
-    if np.ma.is_masked(values):
+    if isinstance(values, np.ma.MaskedArray) and values.mask.any():
         raise invalid((name, *first_position(np.ma.getmaskarray(values))), "is missing.")
     try:
         array = np.asarray(values)

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rareweak.calibration.null import Statistic
-from rareweak.calibration.reference import Reference
-from rareweak.calibration.results import Method
+from rareweak.calibration.null import Design, Null, Statistic
+from rareweak.calibration.options import Options
+from rareweak.calibration.reference import Reference, shared_reference
+from rareweak.calibration.results import Method, PValue
 
 _FAR = 1e12
 _HALVINGS = 90
@@ -25,28 +26,38 @@ class CriticalValues:
     upper: float | None = None
 
 
-def critical_values(reference: Reference, statistic: Statistic, level: float) -> CriticalValues:
-    """Invert the very p-values that a test would report, by bisection."""
+def find_critical_values(
+    null: Null, design: Design, options: Options
+) -> tuple[dict[str, CriticalValues], Reference]:
+    """For each reported statistic, by inverting the very p-values that a test would give."""
+    sides = tuple(side for statistic in design.reported for side in _sides(statistic))
+    reference = shared_reference(null, design._replace(reported=sides), options)
+    found = {}
+    for statistic in design.reported:
+        sides = _sides(statistic)
+        edges = {side.tail: _edge(reference, side, options.level / len(sides)) for side in sides}
+        method = _p_value(reference, sides[0], 0.0).method
+        found[statistic.name] = CriticalValues(method, edges.get("less"), edges.get("greater"))
+    return found, reference
 
-    def p_value(side: Statistic, value: float) -> float:
-        table = np.full((1, statistic.column + 1), value)
-        return reference.p_values(side, table)[0].p_value
 
-    def edge(sign: float) -> float | None:
-        if sign not in statistic.signs:
-            return None
-        one_sided = statistic._replace(tail="greater" if sign > 0 else "less")
-        accepted, rejected = -sign * _FAR, sign * _FAR
-        share = level / len(statistic.signs)
-        if p_value(one_sided, rejected) > share:
-            return None
-        for _ in range(_HALVINGS):
-            middle = (accepted + rejected) / 2
-            if p_value(one_sided, middle) <= share:
-                rejected = middle
-            else:
-                accepted = middle
-        return accepted
+def _sides(statistic: Statistic) -> tuple[Statistic, ...]:
+    return tuple(statistic._replace(tail="greater" if s > 0 else "less") for s in statistic.signs)
 
-    method = reference.p_values(statistic, np.zeros((1, statistic.column + 1)))[0].method
-    return CriticalValues(method, edge(-1.0), edge(1.0))
+
+def _p_value(reference: Reference, side: Statistic, value: float) -> PValue:
+    return reference.p_values(side, np.full((1, side.column + 1), value))[0]
+
+
+def _edge(reference: Reference, side: Statistic, level: float) -> float | None:
+    (sign,) = side.signs
+    accepted, rejected = -sign * _FAR, sign * _FAR
+    if _p_value(reference, side, rejected).p_value > level:
+        return None
+    for _ in range(_HALVINGS):
+        middle = (accepted + rejected) / 2
+        if _p_value(reference, side, middle).p_value <= level:
+            rejected = middle
+        else:
+            accepted = middle
+    return accepted

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rareweak.arrays import Floats
-from rareweak.calibration.null import Design, ExactTails, Statistic, tie_threshold
+from rareweak.calibration.null import Design, ExactTails, Statistic, count_below
 
 
 @dataclass(frozen=True)
@@ -35,18 +35,19 @@ class _UpperTail:
         order = np.argsort(scores)
         self._scores = scores[order]
         log_sums = np.logaddexp.accumulate(log_weights[order[::-1]] - log_weights.max())[::-1]
-        self._log_tails = log_sums - log_sums[0]
+        self._log_tails: Floats = log_sums - log_sums[0]
 
     def __call__(self, scores: Floats) -> Floats:
-        reached = self._scores[:-1].searchsorted(tie_threshold(scores))
-        return self._log_tails[reached]
+        return self._log_tails[count_below(self._scores[:-1], scores)]
 
 
 class _StatisticTail:
     def __init__(self, law: DiscreteLaw, statistic: Statistic) -> None:
         self._column = statistic.column
         values = law.values[:, statistic.column]
-        self._sides = [(sign, _UpperTail(sign * values, law.log_weights)) for sign in statistic.signs]
+        self._sides = [
+            (sign, _UpperTail(sign * values, law.log_weights)) for sign in statistic.signs
+        ]
 
     def __call__(self, table: Floats) -> Floats:
         first, *other = (tail(sign * table[:, self._column]) for sign, tail in self._sides)

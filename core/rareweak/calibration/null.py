@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
-from rareweak.arrays import Floats
+from rareweak.arrays import Floats, Ints
 from rareweak.calibration.results import Method
 from rareweak.calibration.seeds import Source
 from rareweak.compiled.streams import Stream
@@ -18,11 +18,23 @@ LogTail: TypeAlias = Callable[[Floats], Floats]
 
 _SIGNS = {"greater": (1.0,), "less": (-1.0,), "two_sided": (1.0, -1.0)}
 _ROUNDING = 1e-10
+_FEW = 1000
 
 
 def tie_threshold(values: Floats) -> Floats:
     """The least that a null value can be and still reach each of `values`, up to rounding."""
     return values - _ROUNDING * np.maximum(1.0, np.abs(values))
+
+
+def count_below(ordered: Floats, values: Floats) -> Ints:
+    """How many of `ordered` fall short of each of `values` by more than rounding."""
+    thresholds = tie_threshold(values)
+    if len(values) < _FEW:
+        return ordered.searchsorted(thresholds)
+    # Searching in order is several times faster, even counting the sort.
+    order, counts = np.argsort(thresholds), np.empty(len(values), dtype=np.int64)
+    counts[order] = ordered.searchsorted(thresholds[order])
+    return counts
 
 
 class Statistic(NamedTuple):
@@ -100,7 +112,7 @@ class Null(Protocol):
     def exact_tails(self, design: Design) -> ExactTails:
         """Whatever is known exactly, which may be nothing."""
 
-    def draws(self, counts: Sequence[int], source: Source, given: Any = None) -> Iterator[Draws]:
+    def draws(self, counts: Sequence[int], source: Source, given: Any) -> Iterator[Draws]:
         """Successive instalments of draws. `given` is the data set, if the null depends on it."""
 
     def move(self, states: Any, stream: Stream) -> None:

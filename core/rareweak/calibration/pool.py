@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rareweak.arrays import Bools, Floats, Ints
-from rareweak.calibration.null import Design, Draws, Statistic, tie_threshold
+from rareweak.calibration.null import Design, Draws, Statistic, count_below, tie_threshold
 
 
 class Hits(NamedTuple):
@@ -58,8 +58,7 @@ class Pool:
         return Hits(counts, (side_hits == 0).any(axis=1))
 
     def _reaching(self, column: int, sign: float, table: Floats) -> Ints:
-        below = self._sorted[column, sign].searchsorted(tie_threshold(sign * table[:, column]))
-        return self.size - below
+        return self.size - count_below(self._sorted[column, sign], sign * table[:, column])
 
     def _side_hits(self, table: Floats) -> Ints:
         return np.array([self._reaching(column, sign, table) for column, sign in self._sides]).T

@@ -86,7 +86,7 @@ def shared_reference(null: Null, design: Design, options: Options) -> Reference:
 
     def simulate() -> tuple[int, Draws]:
         seed = seed_or_fresh(options.seed)
-        return seed, next(null.draws([options.draws], Source(seed)))
+        return seed, next(null.draws([options.draws], Source(seed), None))
 
     def rank() -> tuple[int, Pool]:
         seed, draws = cache.remember(("draws", key), simulate)

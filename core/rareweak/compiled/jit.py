@@ -14,7 +14,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def _fingerprint_kernel_sources() -> str:
     sources = (path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
-    compiled = (text for text in sources if b"@kernel" in text or b"numba" in text or b"@inline" in text)
+    compiled = (
+        text for text in sources if b"@kernel" in text or b"numba" in text or b"@inline" in text
+    )
     return hashlib.sha256(b"".join(compiled)).hexdigest()
 
 
@@ -38,8 +40,9 @@ def kernel(function: Function) -> Function:
 
 
 def inline(function: Function) -> Function:
-    """Compile a helper into the kernels that call it, so that its lanes stay in registers."""
-    return cast(
-        Function,
-        numba.njit(error_model="numpy", forceinline=True, no_cpython_wrapper=True)(function),
-    )
+    """Compile a helper into the kernels that call it, so that its lanes stay in registers.
+
+    It may not allocate: reference counts are off, as their atomic updates would stay in hot loops.
+    """
+    options = {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
+    return cast(Function, numba.njit(error_model="numpy", **options)(function))

@@ -1,4 +1,4 @@
-"""A numba type for 64 numbers that are computed on at once, one for each chain or draw.
+"""A numba type for up to 64 numbers that are computed on at once, one for each chain or draw.
 
 `Lanes` take the usual operators, with each other or with a scalar. A comparison gives one
 `uint64` with a bit per lane, which is also how spins are stored. The type is a plain LLVM vector,
@@ -111,7 +111,8 @@ def _is_greater(builder: Any, vector: Vector, left: Any, right: Any) -> Any:
 
 
 def _greater_bits(builder: Any, vector: Vector, left: Any, right: Any) -> Any:
-    return builder.bitcast(_is_greater(builder, vector, left, right), ir.IntType(LANES))
+    bits = builder.bitcast(_is_greater(builder, vector, left, right), ir.IntType(vector.count))
+    return builder.zext(bits, ir.IntType(LANES))
 
 
 def _larger(builder: Any, vector: Vector, left: Any, right: Any) -> Any:
@@ -138,25 +139,27 @@ _define(minimum, _smaller)
 
 
 @intrinsic
-def spread(_typing: Any, scalar: Any) -> Any:
-    """The scalar in every lane."""
-    vector = Vector(types.unliteral(scalar))
+def spread(_typing: Any, scalar: Any, words: Any) -> Any:
+    """The scalar in as many lanes as an element of the array `words` has bits."""
+    vector = Vector(types.unliteral(scalar), words.dtype.bitwidth)
 
     def emit(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
         return _broadcast(context, builder, values[0], scalar, vector)
 
-    return vector(scalar), emit
+    return vector(scalar, words), emit
 
 
 @intrinsic
 def where(_typing: Any, bits: Any, if_set: Any, if_clear: Any) -> Any:
     """`if_set` in the lanes whose bit is set, and `if_clear` in the others."""
+    vector = _first_vector(if_set, if_clear)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        mask = builder.bitcast(values[0], ir.VectorType(ir.IntType(1), LANES))
+        low_bits = builder.trunc(values[0], ir.IntType(vector.count))
+        mask = builder.bitcast(low_bits, ir.VectorType(ir.IntType(1), vector.count))
         return builder.select(mask, *_operands(context, builder, signature.args[1:], values[1:]))
 
-    return _first_vector(if_set, if_clear)(types.uint64, if_set, if_clear), emit
+    return vector(types.uint64, if_set, if_clear), emit
 
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any, to: Any) -> Any:
@@ -173,10 +176,23 @@ def load(_typing: Any, array: Any, row: Any, count: Any) -> Any:
 
     def emit(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
         offset = builder.mul(values[1], values[1].type(vector.count))
-        address = _address(context, builder, array, values[0], offset, context.get_value_type(vector))
+        address = _address(
+            context, builder, array, values[0], offset, context.get_value_type(vector)
+        )
         return builder.load(address, align=1)
 
     return vector(array, types.intp, count), emit
+
+
+@intrinsic
+def width(_typing: Any, words: Any) -> Any:
+    """The number of lanes that an element of the array `words` holds, as a constant."""
+    count = types.literal(words.dtype.bitwidth)
+
+    def emit(context: Any, _builder: Any, _signature: Any, _values: Any) -> Any:
+        return context.get_constant(types.intp, count.literal_value)
+
+    return count(words), emit
 
 
 @intrinsic

@@ -11,6 +11,7 @@ SATURATION = 200.0
 """Log-odds are clipped here, which keeps products of two probabilities normal numbers."""
 
 _ROUNDER = 1.5 * 2**52  # adding this rounds to an integer and leaves it in the low bits
+_ARTANH = tuple(2 / power for power in range(31, 0, -2))
 
 
 @inline
@@ -34,7 +35,7 @@ def softplus(z: Lanes) -> Lanes:
     """log(1 + exp(z))."""
     likely, unlikely = sigmoids(maximum(z, 0 - z))
     s = unlikely / (1 + likely)  # at most 1/3, and -log(likely) = 2 artanh(s)
-    series = s * 0
-    for power in range(31, 0, -2):
-        series = series * (s * s) + 2 / power
+    series, square = s * 0, s * s
+    for coefficient in _ARTANH:
+        series = series * square + coefficient
     return maximum(z, 0.0) + s * series

@@ -24,7 +24,7 @@ _DEAR_SWEEP = 1e-3  # seconds
 
 
 def null_for_tests(model: Model) -> SampledNull | ExchangeableNull:
-    """The first that applies of: an exact law, exact draws, certified chains, exchangeable draws."""
+    """An exact law, exact draws, certified chains or exchangeable draws: the first that applies."""
     return cache.remember(("ising", model.digest), lambda: _choose(model))
 
 
@@ -58,4 +58,5 @@ def _choose(model: Model) -> SampledNull | ExchangeableNull:
         return sampled(chains)
     limit = _LONGEST_MOVE if moves.seconds < _DEAR_SWEEP else _LONGEST_MOVE_IF_DEAR
     moves, pilot = survey(moves, statistics, limit)
-    return ExchangeableNull(model.digest, statistics, moves, max(pilot.spacing, 2), pilot.r_hat)
+    steps = max(2, (pilot.spacing + 1) // 2)  # a move goes that far forward, and as far back
+    return ExchangeableNull(model.digest, statistics, moves, steps, pilot.r_hat)

@@ -4,14 +4,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rareweak.arrays import Floats, Words
-from rareweak.calibration.diagnostics import Mixing
 from rareweak.calibration.null import Draws, Quality
 from rareweak.calibration.seeds import Source
 from rareweak.compiled.lanes import LANES
 from rareweak.ising.chains.tempering import require_agreement
 from rareweak.ising.sampler import Layout, Sampler, Traits, run
 from rareweak.ising.spins import unpack
-from rareweak.ising.statistics import COLUMNS, HC_EXCESS, Statistics
+from rareweak.ising.statistics import COLUMNS, Statistics, mixing_of
 
 
 def draw_statistics(sampler: Sampler, statistics: Statistics, count: int, source: Source) -> Draws:
@@ -47,7 +46,7 @@ def draw_spins(
 def _quality(traits: Traits, series: Floats) -> Quality:
     if traits.independent:
         return Quality("simulation", traits.name, traits.certified)
-    mixing = Mixing(series.reshape(len(series), -1, len(COLUMNS))[..., :HC_EXCESS])
+    mixing = mixing_of(series, len(series))
     r_hat = mixing.r_hat()
     if not traits.certified:
         require_agreement(r_hat)

@@ -59,7 +59,7 @@ class SampledNull(_IsingNull):
         law = self.law and cache.remember(("law", self.key), self.law)
         return law.tails(design) if law else ExactTails()
 
-    def draws(self, counts: Sequence[int], source: Source, given: None = None) -> Iterator[Draws]:
+    def draws(self, counts: Sequence[int], source: Source, given: None) -> Iterator[Draws]:
         for stage, count in enumerate(counts):
             yield draw_statistics(self.sampler, self.measure, count, source.child(stage))
 

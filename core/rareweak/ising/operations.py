@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from rareweak import checks, resources
 from rareweak.calibration import calibrator
-from rareweak.calibration.critical import CriticalValues, critical_values as find_critical_values
+from rareweak.calibration.critical import CriticalValues, find_critical_values
 from rareweak.calibration.null import Alternative
 from rareweak.calibration.options import (
     DEFAULT_DRAWS,
@@ -17,7 +17,7 @@ from rareweak.calibration.options import (
     CalibrationMode,
     Options,
 )
-from rareweak.calibration.reference import account, shared_reference
+from rareweak.calibration.reference import account
 from rareweak.calibration.results import BatchResult, Calibration, Provenance, Result
 from rareweak.calibration.seeds import Source, seed_or_fresh
 from rareweak.ising.choice import null_for_tests, null_without_data
@@ -33,14 +33,14 @@ ModelLike: TypeAlias = Model | Matrix
 """A model, or a bare coupling matrix, which stands for `from_matrix` of it."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Description(Theory, Provenance):
     """What is known about a model before any data."""
 
     norms: Norms
-    critical_values: dict[str, CriticalValues] | None
+    critical_values: dict[str, CriticalValues] | None = None
     """By statistic. Left out, with `calibration`, if they were not asked for."""
-    calibration: Calibration | None
+    calibration: Calibration | None = None
 
 
 @dataclass(frozen=True)
@@ -122,8 +122,7 @@ def describe(
     used_seed, bounds, made_by = seed_or_fresh(options.seed), None, None
     if critical_values:
         null = null_without_data(model)
-        reference = shared_reference(null, design, options)
-        bounds = {s.name: find_critical_values(reference, s, level) for s in design.reported}
+        bounds, reference = find_critical_values(null, design, options)
         used_seed, made_by = reference.seed, reference.calibration(null.assumes)
     return Description(
         model.n,

@@ -5,27 +5,34 @@ With m = Qx + field, the residuals are r = x - tanh(m) and their variances v = s
 
 import math
 from dataclasses import dataclass
-from typing import get_args
+from typing import NamedTuple, TypeAlias, get_args
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rareweak import checks
 from rareweak.arrays import Bools, Floats, Indices, Words
+from rareweak.calibration.diagnostics import Mixing
 from rareweak.calibration.null import Alternative, Design, Statistic
 from rareweak.compiled.jit import inline, kernel
 from rareweak.compiled.lanes import LANES, Lanes, load, maximum, minimum, spread, store, where
 from rareweak.compiled.sigmoid import sigmoids
-from rareweak.ising.links import Links, half_pull, uniform_total
+from rareweak.ising.links import Links, half_pull, panel_space, uniform_total
 from rareweak.ising.models.model import Model
 from rareweak.ising.spins import pack
 
-COLUMNS = MAGNETIZATION, CENTERED, HC_STAR, HC_EXCESS, HC_DEFICIT = range(5)
+COLUMNS = MAGNETIZATION, CENTERED, HC_STAR, HC_EXCESS, HC_DEFICIT, ENERGY = range(6)
+"""The signed halves of `hc_star` serve `combined`; x'Qx / 2 + field'x serves diagnostics."""
 
 VARIANCE_FLOOR = 1e-12
 """A site that the model fixes adds nothing to `hc_star` if it agrees, and 2e6 if it does not."""
 
 _TIE = 1e-12
-_LONG_ROW = 64
+_TILE = 64
+_MOST_KEPT = 2**15
+_PART = 16  # lanes at a time: 64 doubles would overflow the registers
+
+Part: TypeAlias = NDArray[np.uint16]
 
 
 def _design(alternative: Alternative, hc_half: int) -> Design:
@@ -53,13 +60,20 @@ def design_for(alternative: Alternative) -> Design:
     return _DESIGNS[alternative]
 
 
+def mixing_of(table: Floats, records: int) -> Mixing:
+    """Diagnostics of chains whose statistics are listed record by record."""
+    series = table.reshape(records, -1, len(COLUMNS))
+    return Mixing(series[..., [MAGNETIZATION, CENTERED, HC_STAR, ENERGY]])
+
+
 @dataclass(frozen=True)
 class Statistics:
     """Computes the table of `COLUMNS` under one model."""
 
-    links: Links
     order: Indices
     """The sites, by their null probability of +1."""
+    links: Links
+    """The model with its sites in that order."""
     cuts: Bools
     """For each of the n + 1 gaps in `order`, whether it separates sites that do not tie."""
 
@@ -67,77 +81,124 @@ class Statistics:
     def of(cls, model: Model, probabilities: Floats) -> "Statistics":
         order = np.argsort(probabilities, kind="stable").astype(np.int32)
         cuts = np.diff(probabilities[order], prepend=-1.0, append=2.0) > _TIE
-        return cls(Links.of(model, np.float64), order, cuts)
+        return cls(order, Links.of(model.reordered(order), np.float64), cuts)
 
     def of_rows(self, rows: Bools) -> Floats:
         """The table for [row, site]."""
-        return self.of_words(pack(rows))[: len(rows)]
+        return _measure(self.links, self.order, self.cuts, pack(rows), len(rows))
 
-    def of_words(self, blocks: Words) -> Floats:
+    def of_words(self, words: Words) -> Floats:
         """The table for every lane of [site] or of [block, site]."""
-        return _measure(self.links, self.order, self.cuts, blocks.reshape(-1, len(self.order)))
+        blocks = words.reshape(-1, len(self.order))
+        return _measure(self.links, self.order, self.cuts, blocks, len(blocks) * LANES)
 
     @property
     def seconds(self) -> float:
         """The rough cost of one block."""
-        return 3e-7 * len(self.order) + 3e-9 * len(self.links.weights)
+        return 1.5e-7 * len(self.order) + 5e-9 * self.links.entries()
+
+
+class _Scratch(NamedTuple):
+    """For `_PART` lanes: each site's conditional probabilities of +1 and -1, and the sums."""
+
+    up: Floats
+    down: Floats
+    sums: Floats
+    panel: Floats
+
+
+@kernel
+def _measure(links: Links, order: Indices, cuts: Bools, blocks: Words, count: int) -> Floats:
+    n = len(order)
+    table, words = np.empty((count, 6)), np.empty(n, dtype=np.uint16)
+    # Suffixes take a second pass, since total minus prefix would cancel. It reuses the first
+    # pass's probabilities unless they would take much memory.
+    passes = 2 if cuts[1:n].any() else 1
+    shape = (n + 3 if passes == 2 and n <= _MOST_KEPT else _TILE, _PART)
+    scratch = _Scratch(
+        np.zeros(shape), np.empty(shape), np.empty((5, _PART)), panel_space(links, words)
+    )
+    for first in range(0, count, _PART):
+        block, shift = blocks[first // LANES], np.uint64(first % LANES)
+        for place in range(n):
+            words[place] = block[order[place]] >> shift
+        _scan(links, cuts, words, passes, scratch)
+        for lane in range(min(_PART, count - first)):
+            spins, residuals, high, low, energy = scratch.sums[:, lane]
+            row = table[first + lane]
+            row[MAGNETIZATION], row[CENTERED] = spins / math.sqrt(n), residuals / math.sqrt(n)
+            row[HC_EXCESS], row[HC_DEFICIT] = _root(high), -_root(low)
+            row[HC_STAR], row[ENERGY] = max(row[HC_EXCESS], row[HC_DEFICIT]), energy
+    return table
 
 
 @inline
-def _residual(bits: np.uint64, local_field: Lanes) -> tuple[Lanes, Lanes]:
-    """r / 2 and v / 4, from the two probabilities so that nothing cancels."""
-    up, down = sigmoids(local_field * 2)
-    return where(bits, down, 0 - up), up * down
+def _scan(links: Links, cuts: Bools, words: Part, passes: int, scratch: _Scratch) -> None:
+    """Sum x, r and the energy, and find the extremes of z|z| over the prefixes and suffixes."""
+    n, total = len(words), uniform_total(links, words)
+    tiles, kept = -(-n // _TILE), len(scratch.up) >= n
+    low, high = spread(np.inf, words), spread(-np.inf, words)
+    ups = energy = spread(0.0, words)
+    for turn in range(passes):
+        backward = turn == 1
+        residuals = variances = spread(0.0, words)
+        for tile in range(tiles):
+            start = _TILE * (tiles - 1 - tile if backward else tile)
+            size, row = min(_TILE, n - start), start if kept else 0
+            if not (backward and kept):
+                more_ups, more_energy = _fill_tile(links, words, total, start, size, row, scratch)
+                if not backward:
+                    ups, energy = ups + more_ups, energy + more_energy
+            for step in range(size):
+                place = size - 1 - step if backward else step
+                up, down = (
+                    load(scratch.up, row + place, _PART),
+                    load(scratch.down, row + place, _PART),
+                )
+                # r / 2 and v / 4 come from the two probabilities, so that nothing cancels.
+                residuals = where(words[np.uint64(start + place)], residuals + down, residuals - up)
+                variances += up * down
+                if cuts[np.uint64(start + place + 1 - turn)]:
+                    low, high = _widen(low, high, residuals, variances)
+        store(scratch.sums, 1, residuals * 2)
+    store(scratch.sums, 0, ups * 2 - n)
+    store(scratch.sums, 2, high)
+    store(scratch.sums, 3, low)
+    store(scratch.sums, 4, energy)
+
+
+@inline
+def _fill_tile(
+    links: Links, words: Part, total: Lanes, start: int, size: int, row: int, scratch: _Scratch
+) -> tuple[Lanes, Lanes]:
+    """Write the probabilities of `size` sites from `row` on; return their +1 count and energy."""
+    ups = energy = spread(0.0, words)
+    for place in range(size):
+        site = np.uint64(start + place)
+        pull = half_pull(links, words, site, total, scratch.panel, False)
+        store(scratch.up, row + place, pull * 4 + 2 * links.field[site])
+        own = pull + links.field[site]
+        ups = where(words[site], ups + 1, ups)
+        energy = where(words[site], energy + own, energy - own)
+    # Four sites at a time, which hides the long latency of each.
+    for four in range(row // 4, (row + size + 3) // 4):
+        up, down = sigmoids(load(scratch.up, four, LANES))
+        store(scratch.up, four, up)
+        store(scratch.down, four, down)
+    return ups, energy
 
 
 @inline
 def _widen(low: Lanes, high: Lanes, residuals: Lanes, variances: Lanes) -> tuple[Lanes, Lanes]:
-    """Extend the range of z|z| by one more set of sites; the square root waits until the end."""
-    score = residuals * maximum(residuals, 0 - residuals) / maximum(variances, VARIANCE_FLOOR / 4)
-    return minimum(low, score), maximum(high, score)
+    """Extend the range of z|z| by one more set of sites. Few sets do, so few pay for dividing."""
+    square = residuals * maximum(residuals, 0 - residuals)
+    floored = maximum(variances, VARIANCE_FLOOR / 4)
+    if (square > high * floored) | (low * floored > square):
+        score = square / floored
+        return minimum(low, score), maximum(high, score)
+    return low, high
 
 
 @inline
 def _root(score: float) -> float:
     return math.copysign(math.sqrt(abs(score)), score)
-
-
-@kernel
-def _measure(links: Links, order: Indices, cuts: Bools, blocks: Words) -> Floats:
-    n = len(order)
-    table, sums = np.empty((len(blocks) * LANES, 5)), np.empty((4, LANES))
-    # Suffixes take a second pass, since total minus prefix would cancel. It reuses the local
-    # fields only where they are dear, to keep memory small when n is large.
-    passes = 2 if cuts[1:n].any() else 1
-    kept = np.empty((n if passes == 2 and len(links.weights) > _LONG_ROW * n else 0, LANES))
-    for block in range(len(blocks)):
-        words = blocks[block]
-        total = uniform_total(links, words)
-        low, high = spread(np.inf), spread(-np.inf)
-        for backward in range(passes):
-            spins = residuals = variances = spread(0.0)
-            for step in range(n):
-                place = n - 1 - step if backward else step
-                site = order[place]
-                if backward and len(kept):
-                    local_field = load(kept, place, LANES)
-                else:
-                    local_field = half_pull(links, words, site, total) * 2 + links.field[site]
-                    if len(kept):
-                        store(kept, place, local_field)
-                residual, variance = _residual(words[site], local_field)
-                spins = where(words[site], spins + 1, spins)
-                residuals += residual
-                variances += variance
-                if cuts[place + 1 - backward]:
-                    low, high = _widen(low, high, residuals, variances)
-            store(sums, 0, spins * 2 - n)
-            store(sums, 1, residuals * 2)
-        store(sums, 2, high)
-        store(sums, 3, low)
-        for lane in range(LANES):
-            row = table[block * LANES + lane]
-            row[MAGNETIZATION], row[CENTERED] = sums[0, lane] / n**0.5, sums[1, lane] / n**0.5
-            row[HC_EXCESS], row[HC_DEFICIT] = _root(sums[2, lane]), -_root(sums[3, lane])
-            row[HC_STAR] = max(row[HC_EXCESS], row[HC_DEFICIT])
-    return table

@@ -63,13 +63,13 @@ class Threshold:
     """The statistic that attains it."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Theory:
     """The theorems that cover a model, and their threshold."""
 
     regime: Regime
     theorems: list[Theorem]
-    threshold: Threshold | None
+    threshold: Threshold | None = None
     """Left out if no theorem covers the model; `note` then says why."""
     note: str
 
@@ -110,15 +110,18 @@ def theory(model: Model) -> Theory:
     """Which theorems apply, and the detection threshold that they give."""
     regime = _regime(model)
     if model.field.any():
-        return Theory(regime, [], None, "The theorems assume no field, and this model has one.")
+        return Theory(
+            regime=regime, theorems=[], note="The theorems assume no field, and this model has one."
+        )
     numbers = _theorem_numbers(model, regime)
     if not numbers:
         note = f"No theorem covers this model: a row of abs(Q) sums to more than {_BOUNDED:g}."
-        return Theory(regime, [], None, note)
+        return Theory(regime=regime, theorems=[], note=note)
     exponent, statistic = (0.25, "magnetization") if regime == "critical" else (0.5, "centered")
     threshold = Threshold(model.n**exponent, exponent, numbers != [4], statistic)
     theorems = [Theorem(number, _SAYS[number]) for number in numbers]
-    return Theory(regime, theorems, threshold, "The theorems hold in the limit of large n.")
+    note = "The theorems hold in the limit of large n."
+    return Theory(regime=regime, theorems=theorems, threshold=threshold, note=note)
 
 
 def _regime(model: Model) -> Regime:

@@ -17,10 +17,11 @@ _QUICK = 32
 _PLATEAU = 0.9
 
 
-def burn_in(model: Model, links: Links, rng: np.random.Generator, limit: int) -> int | None:
+def burn_in(model: Model, rng: np.random.Generator, limit: int) -> int | None:
     """Sweeps after which any start is forgotten, or None if `limit` sweeps show nothing."""
     dobrushin = _dobrushin(model)
     if dobrushin > _QUICK and not model.uniform:
+        links = Links.of(model, np.float32, panels=False)
         coalescence = _coalescence(links, lane_stream(rng), limit)
         if coalescence:
             # If 64 chains all coalesce within T sweeps, one fails to do so in 3 T with probability
@@ -35,7 +36,7 @@ def dobrushin_coefficient(model: Model) -> float:
 
 
 def _dobrushin(model: Model) -> float:
-    """Below 1, each sweep shrinks the chance that two chains differ at a site by the coefficient."""
+    """Each sweep multiplies the chance that two chains differ at a site by the coefficient."""
     coefficient = dobrushin_coefficient(model)
     if coefficient >= 1:
         return math.inf
@@ -63,9 +64,13 @@ def _narrow(links: Links, lower: Words, upper: Words, stream: Stream, sweeps: in
     for done in range(sweeps):
         apart = np.uint64(0)
         for site in range(len(lower)):
-            least = most = spread(links.offsets[site])
+            least = most = spread(links.offsets[site], lower)
             for k in range(links.starts[site], links.starts[site + 1]):
-                weight, low, high = links.weights[k], lower[links.neighbours[k]], upper[links.neighbours[k]]
+                weight, low, high = (
+                    links.weights[k],
+                    lower[links.neighbours[k]],
+                    upper[links.neighbours[k]],
+                )
                 swap = (low ^ high) * np.uint64(weight < 0)
                 least = where(low ^ swap, least + weight, least)
                 most = where(high ^ swap, most + weight, most)

@@ -3,7 +3,7 @@
 Agreement between chains is not one: they can all agree on the wrong mode.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -24,7 +24,8 @@ _SLOW_BURN_IN = 400  # past this many sweeps, cluster moves are usually cheaper
 _MAX_CLUSTER_SPACING = 64
 
 
-class _BurntIn(NamedTuple):
+@dataclass(frozen=True)
+class _BurntIn:
     links: Links
     sweeps: int
 
@@ -37,7 +38,7 @@ class _BurntIn(NamedTuple):
 def certified_chains(model: Model, moves: Moves, statistics: Statistics) -> Chains | None:
     """Chains whose starts provably follow the model, or None if no certificate is in reach."""
     rng = PILOT.generator()
-    sweeps = bounding.burn_in(model, moves.links, rng, _MAX_COALESCENCE)
+    sweeps = bounding.burn_in(model, rng, _MAX_COALESCENCE)
     if sweeps is None or sweeps > _SLOW_BURN_IN:
         chains = _from_perfect_starts(model, moves, statistics, rng)
         if chains or sweeps is None:
@@ -47,7 +48,9 @@ def certified_chains(model: Model, moves: Moves, statistics: Statistics) -> Chai
     if not pilot.mixed:
         pilot = pilot._replace(spacing=sweeps)  # which the certificate vouches for
     seconds = sweeps * moves.seconds
-    return chains_after(pilot, moves, start, statistics, settling=0, start_seconds=seconds, certified=True)
+    return chains_after(
+        pilot, moves, start, statistics, settling=0, start_seconds=seconds, certified=True
+    )
 
 
 def _from_perfect_starts(

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from rareweak.arrays import Words
 from rareweak.compiled.jit import kernel
-from rareweak.compiled.lanes import LANES, load, minimum, spread, store, where
+from rareweak.compiled.lanes import LANES, load, minimum, store, where
 from rareweak.compiled.streams import Stream, random_bits
 from rareweak.ising.links import Links
 from rareweak.ising.spins import ALL_LANES
@@ -34,7 +34,7 @@ class Bonds(NamedTuple):
 
 def _chances(strengths: NDArray[np.float32]) -> NDArray[np.uint32]:
     chances = -np.expm1(-2 * np.abs(strengths, dtype=np.float64))
-    return np.round(chances * (2**32 - 1)).astype(np.uint32)
+    return np.asarray(np.round(chances * (2**32 - 1)), dtype=np.uint32)
 
 
 def swendsen_wang(bonds: Bonds, words: Words, stream: Stream) -> None:
@@ -61,7 +61,9 @@ def _draw_bonds(bonds: Bonds, words: Words, stream: Stream) -> tuple[Words, Word
 
 
 @kernel
-def flip_clusters(links: Links, joined: Words, grounded: Words, words: Words, stream: Stream) -> None:
+def flip_clusters(
+    links: Links, joined: Words, grounded: Words, words: Words, stream: Stream
+) -> None:
     """Spread the least label over each cluster, in all lanes at once; its low bit is the coin."""
     n = len(words)
     labels, stale = np.empty((n, LANES), dtype=np.uint32), np.ones(n, dtype=np.bool_)
@@ -71,14 +73,16 @@ def flip_clusters(links: Links, joined: Words, grounded: Words, words: Words, st
     while changed:
         changed = False
         for step in range(n):
-            site = np.uint64(n - 1 - step if backward else step)
+            site = n - 1 - step if backward else step
             if not stale[site]:
                 continue
             stale[site] = False
             start, stop = links.starts[site], links.starts[site + 1]
             least = before = load(labels, site, LANES)
             for k in range(start, stop):
-                least = where(joined[k], minimum(least, load(labels, links.neighbours[k], LANES)), least)
+                least = where(
+                    joined[k], minimum(least, load(labels, links.neighbours[k], LANES)), least
+                )
             lowered = before > least
             if lowered:
                 store(labels, site, least)
@@ -87,4 +91,4 @@ def flip_clusters(links: Links, joined: Words, grounded: Words, words: Words, st
                     stale[links.neighbours[k]] |= (joined[k] & lowered) != 0
         backward = not backward
     for site in range(n):
-        words[site] ^= (load(labels, site, LANES) & 1) > spread(np.uint32(0))
+        words[site] ^= (load(labels, site, LANES) & 1) > 0

@@ -6,7 +6,7 @@ from rareweak.arrays import Words
 from rareweak.compiled.jit import kernel
 from rareweak.compiled.lanes import where
 from rareweak.compiled.streams import Stream, logistic
-from rareweak.ising.links import Links, field_energy, half_pull, uniform_total
+from rareweak.ising.links import Links, field_energy, half_pull, panel_space, uniform_total
 
 
 @kernel
@@ -18,12 +18,12 @@ def sweep(
     A backward sweep is the time reversal of a forward one.
     """
     n = len(words)
-    total = uniform_total(links, words)
+    total, panel = uniform_total(links, words), panel_space(links, words)
     for _ in range(sweeps):
         for step in range(n):
             site = np.uint64(n - 1 - step if backward else step)
             noise = logistic(stream) - 2 * links.field[site]
-            bits = half_pull(links, words, site, total) * (4 * scale) > noise
+            bits = half_pull(links, words, site, total, panel, backward) * (4 * scale) > noise
             if links.uniform:
                 total = where(bits & ~words[site], total + 2, total)
                 total = where(~bits & words[site], total - 2, total)

@@ -9,13 +9,12 @@ from rareweak.arrays import Words
 from rareweak.compiled.streams import Stream
 from rareweak.ising.chains import gibbs
 from rareweak.ising.chains.clusters import Bonds, swendsen_wang
-from rareweak.ising.links import Links
+from rareweak.ising.links import FEW_ENTRIES, Links
 from rareweak.ising.models.model import Model
 
 _SWEEPS_PER_CLUSTER_MOVE = 3
 _MAX_CLUSTER_SITES = 300_000  # labels take 256 bytes a site
 _MAX_CLUSTER_DEGREE = 32
-_FEW_LINKS = 200_000
 
 
 class Stepper(Protocol):
@@ -45,7 +44,8 @@ class Moves:
     def with_clusters(self) -> "Moves | None":
         """These moves with cluster moves added, unless Q is too large or too dense for them."""
         n, entries = len(self.links.field), len(self.links.weights)
-        if not 0 < entries <= max(_MAX_CLUSTER_DEGREE * n, _FEW_LINKS) or n > _MAX_CLUSTER_SITES:
+        sparse = 0 < entries <= max(_MAX_CLUSTER_DEGREE * n, FEW_ENTRIES)
+        if not sparse or self.links.panels.size or n > _MAX_CLUSTER_SITES:
             return None
         return Moves(self.links, Bonds.of(self.links))
 
@@ -55,7 +55,7 @@ class Moves:
 
     @property
     def seconds(self) -> float:
-        sweep = 3e-8 * len(self.links.field) + 1.2e-9 * len(self.links.weights)
+        sweep = 3e-8 * len(self.links.field) + 1.2e-9 * self.links.entries()
         return sweep * (16 if self.bonds else 1)
 
     def advance(self, state: Words, stream: Stream, steps: int) -> None:

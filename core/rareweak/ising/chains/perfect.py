@@ -6,6 +6,7 @@ draw is too dear to make thousands, so a few of them serve as the starts of clus
 """
 
 import math
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -38,7 +39,8 @@ class _Search(NamedTuple):
     """One counter of the work done, which also tells one search's marks from the last's."""
 
 
-class PerfectStart(NamedTuple):
+@dataclass(frozen=True)
+class PerfectStart:
     """Fills the 64 lanes with draws that each have exactly the model's law."""
 
     bonds: Bonds
@@ -51,7 +53,10 @@ class PerfectStart(NamedTuple):
         """None if the model is frustrated, or a trial draw takes more than about `seconds`."""
         ground_state, satisfied = _ground_state(bonds.links)
         trial = _from_the_past(bonds, rng, _FIRST_DEPTH, seconds) if satisfied else None
-        return trial and cls(bonds, ground_state, trial[1], trial[2] * _DRAWS_PER_START)
+        if trial is None:
+            return None
+        _, depth, cost = trial
+        return cls(bonds, ground_state, depth, cost * _DRAWS_PER_START)
 
     def __call__(self, rng: np.random.Generator, stream: Stream) -> Words:
         words = in_every_lane(self.ground_state)
@@ -80,7 +85,9 @@ def _from_the_past(
         states = [_State(np.full(len(bonds.twins), on), np.full(n, on)) for on in (False, True)]
         for sweeps, seed in reversed(epochs):
             for state in states:
-                if not _sweep(bonds, state, search, np.random.default_rng(seed), sweeps, int(budget)):
+                if not _sweep(
+                    bonds, state, search, np.random.default_rng(seed), sweeps, int(budget)
+                ):
                     return None
             if all(map(np.array_equal, states[0], states[-1])):
                 states = states[:1]
@@ -126,9 +133,11 @@ def _sweep(
             state.grounded[site] = False
             if bonds.ground_chances[site]:
                 present, doubtful = _toss(bonds.ground_chances[site], rng)
-                state.grounded[site] = present or (doubtful and _linked(links, state, search, site, _GROUND))
+                state.grounded[site] = present or (
+                    doubtful and _linked(links, state, search, site, _GROUND)
+                )
             for k in range(links.starts[site], links.starts[site + 1]):
-                other = np.int64(links.neighbours[k])
+                other = int(links.neighbours[k])
                 if other > site:
                     present, doubtful = _toss(bonds.chances[k], rng)
                     if doubtful:
@@ -143,8 +152,8 @@ def _sweep(
 
 @inline
 def _toss(chance: np.uint32, rng: np.random.Generator) -> tuple[bool, bool]:
-    """Whether a bond is present for sure, and whether it is so only if its ends are linked anyway."""
-    p, uniform = chance * 2.0**-32, rng.random()
+    """Whether a bond is surely present, and whether it is so only if its ends are linked."""
+    p, uniform = float(chance) * 2.0**-32, rng.random()
     present = uniform * (2 - p) < p
     return present, not present and uniform < p
 

@@ -8,12 +8,10 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from rareweak.arrays import Words
-from rareweak.calibration.diagnostics import Mixing
 from rareweak.compiled.streams import Stream, lane_stream
 from rareweak.ising.chains.moves import Stepper
-from rareweak.ising.links import log_weights
 from rareweak.ising.sampler import Traits
-from rareweak.ising.statistics import HC_EXCESS, Statistics
+from rareweak.ising.statistics import Statistics, mixing_of
 
 Start: TypeAlias = Callable[[np.random.Generator, Stream], Words]
 
@@ -67,10 +65,7 @@ def run_pilot(
             stepper.advance(state, stream, spacing)
             record[:] = np.atleast_2d(state)[-1]
         elapsed += (_SETTLING + _PILOT_RECORDS) * spacing
-        table = np.column_stack(
-            [statistics.of_words(records)[:, :HC_EXCESS], log_weights(statistics.links, records)]
-        )
-        mixing = Mixing(table.reshape(_PILOT_RECORDS, -1, table.shape[1]))
+        mixing = mixing_of(statistics.of_words(records), _PILOT_RECORDS)
         correlation = mixing.correlation()
         if correlation < _ACCEPTED_CORRELATION:
             return Pilot(True, spacing, elapsed, mixing.r_hat())

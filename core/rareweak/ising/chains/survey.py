@@ -1,6 +1,6 @@
 """Pilot chains for a model without a certificate, started as far apart as possible."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -22,7 +22,8 @@ _ALL_UP = np.uint64(0x0808_0808_0808_0808)  # the remaining lanes start at all -
 _QUICK_SPACING = 12
 
 
-class Dispersed(NamedTuple):
+@dataclass(frozen=True)
+class Dispersed:
     """Starts annealed from Q = 0, and others that would betray a mode which those miss.
 
     A strong field can lead every annealed or random start into one mode while Q favours another,

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rareweak.arrays import Floats, Words
+from rareweak.arrays import Floats, Singles, Words
 from rareweak.calibration.seeds import PILOT
 from rareweak.compiled.jit import kernel
 from rareweak.compiled.lanes import LANES, load, store, where
@@ -18,7 +18,7 @@ from rareweak.ising.chains import gibbs
 from rareweak.ising.chains.moves import Moves, Stepper
 from rareweak.ising.chains.runs import Chains, Start, chains_after, run_pilot
 from rareweak.ising.chains.survey import ANNEALING_SWEEPS, Dispersed, survey
-from rareweak.ising.links import Links, coupling_energy
+from rareweak.ising.links import Links, half_pull, panel_space, uniform_total
 from rareweak.ising.spins import random_words
 from rareweak.ising.statistics import Statistics
 
@@ -45,7 +45,13 @@ def tempered_chains(moves: Moves, statistics: Statistics) -> Chains:
         raise _failure(pilot.r_hat)
     seconds = 2 * ANNEALING_SWEEPS * moves.seconds
     return chains_after(
-        pilot, stepper, start, statistics, settling=pilot.elapsed, start_seconds=seconds, certified=False
+        pilot,
+        stepper,
+        start,
+        statistics,
+        settling=pilot.elapsed,
+        start_seconds=seconds,
+        certified=False,
     )
 
 
@@ -95,10 +101,18 @@ class _Ladder:
 
 
 @kernel
-def _energies(links: Links, replicas: Words) -> np.ndarray:
+def _energies(links: Links, replicas: Words) -> Singles:
+    """x'Qx / 2, as [replica, lane]."""
     energies = np.empty((len(replicas), LANES), dtype=np.float32)
+    panel = panel_space(links, replicas[0])
     for rung in range(len(replicas)):
-        store(energies, rung, coupling_energy(links, replicas[rung]))
+        words = replicas[rung]
+        total = uniform_total(links, words)
+        energy = total * 0
+        for site in range(len(words)):
+            pull = half_pull(links, words, site, total, panel, False)
+            energy = where(words[site], energy + pull, energy - pull)
+        store(energies, rung, energy)
     return energies
 
 
@@ -107,7 +121,7 @@ def _exchange(links: Links, scales: Floats, replicas: Words, stream: Stream, ste
     for _ in range(steps):
         for rung, scale in enumerate(scales):
             gibbs.flip(links, replicas[rung], stream)
-            gibbs.sweep(links, replicas[rung], stream, np.int64(1), np.bool_(False), scale)
+            gibbs.sweep(links, replicas[rung], stream, 1, False, scale)
         energies = _energies(links, replicas)
         for parity in range(2):
             for rung in range(parity, len(scales) - 1, 2):

@@ -19,7 +19,7 @@ from rareweak.ising.models.model import Model
 from rareweak.ising.sampler import Traits
 
 MAX_WIDTH = 12
-_MAX_ENTRIES = 2**24  # of the table: 128 MiB
+_MAX_ENTRIES = 21_000_000  # of the table: 168 MB, which holds 20,000 sites at width 10
 _BATCH_WORDS = 2**21
 
 
@@ -40,7 +40,9 @@ class Band:
         order = np.arange(model.n, dtype=np.int32)
         width = _width(q.indptr, q.indices, order)
         if width > 1:
-            reordered = csgraph.reverse_cuthill_mckee(q.copy(), symmetric_mode=True).astype(np.int32)
+            reordered = csgraph.reverse_cuthill_mckee(q.copy(), symmetric_mode=True).astype(
+                np.int32
+            )
             if (narrower := _width(q.indptr, q.indices, reordered)) < width:
                 order, width = reordered, narrower
         if width > MAX_WIDTH or model.n << width > _MAX_ENTRIES:
@@ -49,7 +51,7 @@ class Band:
 
     @property
     def traits(self) -> Traits:
-        return Traits("band", seconds=1.5e-7 * len(self.order))
+        return Traits("band", seconds=1.5e-7 * len(self.order), warm_up=self.log_odds.shape[1] / 32)
 
     def marginals(self) -> Floats:
         """Each site's probability of +1."""
@@ -59,18 +61,18 @@ class Band:
 
     def blocks(self, rng: np.random.Generator, count: int) -> Iterator[Words]:
         # Blocks go through the table together, so that each row of it is fetched once for all.
-        stream, batch = lane_stream(rng), min(32, max(1, _BATCH_WORDS // len(self.order)))
+        stream, batch = lane_stream(rng), min(128, max(1, _BATCH_WORDS // len(self.order)))
         for done in range(0, count, batch):
             yield from _draw(self.log_odds, self.order, min(batch, count - done), stream)
 
 
-@inline
+@kernel
 def padded(states: int) -> Floats:
     """A zero for each state, and more to fill whole lanes."""
     return np.zeros(max(states, LANES))
 
 
-@inline
+@kernel
 def _places(order: Indices) -> Indices:
     places = np.empty_like(order)
     for place, site in enumerate(order):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import special
 
-from rareweak.arrays import Bools, Floats, Singles, Words
+from rareweak.arrays import Bools, Floats, Ints, Singles, Words
 from rareweak.calibration.discrete import DiscreteLaw
 from rareweak.compiled.jit import kernel
 from rareweak.compiled.lanes import LANES, convert, load, view, where
@@ -64,7 +64,7 @@ def cumulative_probabilities(log_weights: Floats) -> Floats:
     return cumulative
 
 
-def choose(cumulative: Floats, rng: np.random.Generator) -> np.ndarray:
+def choose(cumulative: Floats, rng: np.random.Generator) -> Ints:
     """An outcome for each lane."""
     return cumulative.searchsorted(rng.random(LANES), side="right")
 

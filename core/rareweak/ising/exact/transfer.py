@@ -11,14 +11,17 @@ from rareweak.compiled.sigmoid import SATURATION
 from rareweak.ising.exact.band import Band, fill_chances, padded
 from rareweak.ising.models.model import Model
 
-_MAX_WORK = 2**29
+_ALWAYS_AFFORDABLE = 2**26
+_WORK_PER_SITE = 30_000  # about what the default draws cost
 
 
 def band_law(model: Model, band: Band) -> DiscreteLaw | None:
     """The law of `magnetization`, and for independent sites of `centered`, if it is affordable."""
     n, states = band.log_odds.shape
     largest_odds = 2 * (np.abs(model.field) + model.row_sums(np.abs)).max()
-    if (states + 4) * n**2 > _MAX_WORK or largest_odds >= SATURATION:
+    if (states + 4) * n**2 > max(
+        _ALWAYS_AFFORDABLE, _WORK_PER_SITE * n
+    ) or largest_odds >= SATURATION:
         return None
     sums = 2.0 * np.arange(n + 1) - n
     columns = [sums] if model.couplings.nnz else [sums, sums - np.tanh(model.field).sum()]

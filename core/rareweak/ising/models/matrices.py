@@ -58,7 +58,9 @@ def _as_sparse(q: Any) -> sparse.csr_array:
     bad = np.flatnonzero(~(np.abs(matrix.data) <= MAX_COUPLING))
     if len(bad):
         row = int(matrix.indptr.searchsorted(bad[0], side="right")) - 1
-        problem = f"is {matrix.data[bad[0]]:g}; couplings are numbers of size {MAX_COUPLING:g} or less."
+        problem = (
+            f"is {matrix.data[bad[0]]:g}; couplings are numbers of size {MAX_COUPLING:g} or less."
+        )
         raise invalid(("q", row, int(matrix.indices[bad[0]])), problem)
     return matrix
 

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from rareweak import checks
-from rareweak.arrays import Floats
+from rareweak.arrays import Floats, Indices
 from rareweak.errors import invalid
 
 MAX_SITES = 10_000_000
@@ -39,7 +39,12 @@ class Model:
 
     def __post_init__(self) -> None:
         # The digest names this model in the cache, so nothing may change behind it.
-        for array in (self.field, self.couplings.data, self.couplings.indices, self.couplings.indptr):
+        for array in (
+            self.field,
+            self.couplings.data,
+            self.couplings.indices,
+            self.couplings.indptr,
+        ):
             array.setflags(write=False)
 
     @property
@@ -51,7 +56,12 @@ class Model:
     def digest(self) -> bytes:
         """A hash of Q and the field."""
         digest = hashlib.sha256(np.array([self.n, self.uniform]).data)
-        for array in (self.field, self.couplings.indptr, self.couplings.indices, self.couplings.data):
+        for array in (
+            self.field,
+            self.couplings.indptr,
+            self.couplings.indices,
+            self.couplings.data,
+        ):
             digest.update(array.data)
         return digest.digest()
 
@@ -76,6 +86,15 @@ class Model:
         """Q times `vector`."""
         product: Floats = self.couplings @ vector + self.uniform * (vector.sum() - vector)
         return product
+
+    def reordered(self, order: Indices) -> "Model":
+        """The same model, with site `order[i]` renamed i."""
+        if (np.diff(order) > 0).all():
+            return self
+        rows = self.couplings[order]
+        places = np.argsort(order).astype(np.int32)
+        q = sparse.csr_array((rows.data, places[rows.indices], rows.indptr), shape=rows.shape)
+        return Model(_compact(q), self.field[order], self.uniform)
 
     def with_signal(self, signal: ArrayLike) -> "Model":
         """This model with `signal` added to its field."""

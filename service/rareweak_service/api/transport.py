@@ -1,0 +1,92 @@
+"""JSON in and out, fast enough for large arrays, with the computation off the event loop."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+import orjson
+from fastapi import HTTPException, Request, Response
+from fastapi.routing import APIRoute
+from pydantic import BaseModel, ValidationError, with_config
+
+from rareweak_service.api.problems import MalformedBodyError
+
+Argument = TypeVar("Argument")
+Outcome = TypeVar("Outcome")
+
+_SMALL_BODY = 2**18  # parsing this takes about as long as a thread may hold the GIL anyway
+
+_workers = ThreadPoolExecutor(32, thread_name_prefix="request")
+
+
+async def _off_loop(function: Callable[[Argument], Outcome], argument: Argument) -> Outcome:
+    return await asyncio.get_running_loop().run_in_executor(_workers, function, argument)
+
+
+async def answer(operation: Callable[[Argument], object], body: Argument) -> Response:
+    """Run an operation in a worker thread, and send its result as JSON."""
+
+    def encoded(body: Argument) -> bytes:
+        return orjson.dumps(operation(body), option=orjson.OPT_SERIALIZE_NUMPY)
+
+    return Response(await _off_loop(encoded, body), media_type="application/json")
+
+
+def described(result: type[Outcome]) -> type[Outcome]:
+    """A result class of the library, with its attribute docstrings shown in OpenAPI."""
+    return with_config(use_attribute_docstrings=True)(result)
+
+
+class JsonRoute(APIRoute):
+    """Validates a body straight from its bytes, where FastAPI would first build Python objects."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handler = super().get_route_handler()
+        if self.body_field is None:
+            return handler
+        schema: Any = self.body_field.field_info.annotation
+
+        async def parse_first(request: Request) -> Response:
+            return await handler(_Parsed(request, await _parse(request, schema)))
+
+        return parse_first
+
+
+class _Parsed(Request):
+    """A request whose JSON is the finished model, which FastAPI then passes through."""
+
+    def __init__(self, request: Request, parsed: BaseModel) -> None:
+        super().__init__(request.scope, request.receive)
+        self._parsed = parsed
+
+    async def body(self) -> bytes:
+        return b"parsed"
+
+    async def json(self) -> BaseModel:
+        return self._parsed
+
+
+async def _parse(request: Request, schema: type[BaseModel]) -> BaseModel:
+    media_type = request.headers.get("content-type", "").partition(";")[0]
+    if media_type.strip().lower() != "application/json":
+        raise HTTPException(415, "Send JSON, with the header Content-Type: application/json.")
+    body = await _read(request, request.app.state.settings.max_body_bytes)
+    try:
+        if len(body) < _SMALL_BODY:
+            return schema.model_validate_json(body)
+        return await _off_loop(schema.model_validate_json, body)
+    except ValidationError as error:
+        raise MalformedBodyError(error) from None
+
+
+async def _read(request: Request, limit: int) -> bytearray:
+    body = bytearray()
+    if int(request.headers.get("content-length", 0)) <= limit:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > limit:
+                break
+        else:
+            return body
+    raise HTTPException(413, f"The body is larger than the limit of {limit} bytes.")

@@ -1,0 +1,15 @@
+"""Prints the OpenAPI description: `python -m rareweak_service.openapi`."""
+
+import json
+
+from rareweak_service.app import create_app
+from rareweak_service.settings import Settings
+
+
+def render() -> str:
+    """The text of openapi/openapi.json."""
+    return json.dumps(create_app(Settings()).openapi(), indent=2) + "\n"
+
+
+if __name__ == "__main__":
+    print(render(), end="")

@@ -1,0 +1,1 @@
+"""Each operation, once, as a function from a request to a result."""

@@ -1,0 +1,74 @@
+"""The Ising operations."""
+
+import hashlib
+import pickle
+from typing import Any
+
+from rareweak import InputError, WorkLimitError, cache, ising
+from rareweak.calibration.results import BatchResult, Result
+from rareweak.errors import invalid
+from rareweak_service.schemas.ising import (
+    IsingBatchRequest,
+    IsingDescribeRequest,
+    IsingOptions,
+    IsingSampleRequest,
+    IsingTestRequest,
+)
+from rareweak_service.schemas.models import ModelSpec, listed_sites
+
+MAX_SAMPLED_SPINS = 50_000_000
+
+_OPTIONS = [name for name in IsingOptions.model_fields if name != "model"]
+
+
+def test(request: IsingTestRequest) -> Result:
+    """Test one vector."""
+    model = _model(request.model, _width(request.x, ("x",)))
+    return ising.test(request.x, model, **_options(request))
+
+
+def batch(request: IsingBatchRequest) -> BatchResult:
+    """Test each of several vectors."""
+    _width(request.x, ("x",))
+    model = _model(request.model, _width(request.x[0], ("x", 0)))
+    return ising.batch(request.x, model, **_options(request))
+
+
+def describe(request: IsingDescribeRequest) -> ising.Description:
+    """Describe a model."""
+    model = _model(request.model, None)
+    return ising.describe(model, critical_values=request.critical_values, **_options(request))
+
+
+def sample(request: IsingSampleRequest) -> ising.Samples:
+    """Draw from a model."""
+    model = _model(request.model, listed_sites(request.signal))
+    if request.count * model.n > MAX_SAMPLED_SPINS:
+        limit = f"An answer holds at most {MAX_SAMPLED_SPINS} spins"
+        raise WorkLimitError(f"{limit}; lower count, and ask again with other seeds.", ("count",))
+    return ising.sample(model, request.count, signal=request.signal, seed=request.seed)
+
+
+def _options(request: IsingOptions) -> dict[str, Any]:
+    return {name: getattr(request, name) for name in _OPTIONS}
+
+
+def _width(data: Any, location: tuple[str | int, ...]) -> int:
+    if not len(data):
+        raise invalid(location, "is empty.")
+    return len(data)
+
+
+def _model(spec: ModelSpec, data_sites: int | None) -> ising.Model:
+    """The library's model, which is cached since building a graph can cost more than a test."""
+    n = spec.n or data_sites or spec.implied_sites()
+    if n is None:
+        raise invalid(("model", "n"), "is needed, since nothing else gives the number of sites.")
+    key = hashlib.sha256(pickle.dumps((n, vars(spec)), protocol=5)).digest()
+    try:
+        model = cache.remember(("model", key), lambda: spec.build(n))
+    except InputError as error:
+        raise InputError(str(error), ("model", *error.location)) from None
+    if spec.n not in (None, model.n):
+        raise invalid(("model", "n"), f"is {spec.n}, but the model has {model.n} sites.")
+    return model

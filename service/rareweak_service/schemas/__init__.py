@@ -1,0 +1,1 @@
+"""Request bodies. They check types; the library checks values and explains what is wrong."""

@@ -1,0 +1,86 @@
+"""Field types and options that requests share. Lists become NumPy arrays as they are read."""
+
+from typing import Annotated, Any, TypeAlias
+
+import numpy as np
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    FailFast,
+    Field,
+    GetPydanticSchema,
+    Tag,
+    ValidateAs,
+    WithJsonSchema,
+)
+from pydantic_core import core_schema
+
+from rareweak.arrays import Floats
+from rareweak.calibration.options import DEFAULT_DRAWS, DEFAULT_LEVEL, MAX_DRAWS, CalibrationMode
+from rareweak.calibration.seeds import MAX_SEED
+
+BRANCH = "<branch>"
+"""Labels the members of a plain union, so that it can be left out of an error's pointer."""
+
+
+class Body(BaseModel):
+    """A JSON object that refuses unknown fields, and text where a number belongs."""
+
+    model_config = ConfigDict(
+        extra="forbid", strict=True, use_attribute_docstrings=True, arbitrary_types_allowed=True
+    )
+
+
+def _whole(value: Any) -> Any:
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+AS_WRITTEN_BY_R = BeforeValidator(_whole)
+"""Reads 1e+05 as an integer."""
+
+Integer: TypeAlias = Annotated[int, AS_WRITTEN_BY_R]
+Seed: TypeAlias = Annotated[int, Field(ge=0, le=MAX_SEED), AS_WRITTEN_BY_R]
+Index: TypeAlias = Annotated[float, WithJsonSchema({"type": "integer", "minimum": 0})]
+
+_Spin: TypeAlias = Annotated[
+    float,
+    GetPydanticSchema(
+        lambda _source, _handler: core_schema.union_schema(
+            [core_schema.float_schema(strict=True), core_schema.bool_schema(strict=True)],
+            mode="left_to_right",
+            custom_error_type="spin_type",
+            custom_error_message="Input should be 0/1, -1/+1 or a boolean",
+        )
+    ),
+    WithJsonSchema(
+        {"anyOf": [{"type": "integer", "minimum": -1, "maximum": 1}, {"type": "boolean"}]}
+    ),
+]
+
+
+def _array(values: list[float]) -> Floats:
+    return np.fromiter(values, np.float64, len(values))
+
+
+Numbers: TypeAlias = Annotated[Floats, ValidateAs(Annotated[list[float], FailFast()], _array)]
+Indices: TypeAlias = Annotated[Floats, ValidateAs(Annotated[list[Index], FailFast()], _array)]
+Spins: TypeAlias = Annotated[Floats, ValidateAs(Annotated[list[_Spin], FailFast()], _array)]
+NumberRows: TypeAlias = Annotated[list[Numbers], FailFast()]
+SpinRows: TypeAlias = Annotated[list[Spins], FailFast()]
+
+PerSite: TypeAlias = Annotated[Numbers, Tag(BRANCH)] | Annotated[float, Tag(BRANCH)]
+"""One number for each site, or one for all, with or without a list around it."""
+
+
+class Calibrated(Body):
+    """The options of every test."""
+
+    seed: Seed | None = None
+    """Makes the answer repeatable. Without one, the answer gives the seed that it used."""
+    draws: Annotated[int, Field(ge=1, le=MAX_DRAWS), AS_WRITTEN_BY_R] = DEFAULT_DRAWS
+    """The size of a simulated null."""
+    level: Annotated[float, Field(gt=0, lt=1)] = DEFAULT_LEVEL
+    """`combined` rejects at a p-value of at most this."""
+    calibration: CalibrationMode = "auto"
+    """`simulation` uses draws even where an exact law exists."""

@@ -1,0 +1,98 @@
+"""Requests to /v1/ising, and the one answer whose wire form is not the library's."""
+
+from typing import Annotated
+
+from pydantic import ConfigDict, Field
+
+from rareweak.calibration.null import Alternative
+from rareweak.calibration.options import MAX_DRAWS
+from rareweak.calibration.results import Calibration
+from rareweak_service.schemas.common import (
+    AS_WRITTEN_BY_R,
+    Body,
+    Calibrated,
+    PerSite,
+    Seed,
+    SpinRows,
+    Spins,
+)
+from rareweak_service.schemas.models import AnyModel
+
+
+class IsingOptions(Calibrated):
+    """What a test needs besides its data."""
+
+    model: AnyModel
+    """The null hypothesis. It has no default, since real sites are not fair coins."""
+    alternative: Alternative = "greater"
+    """The direction for `magnetization`, `centered` and `combined`."""
+
+
+class IsingTestRequest(IsingOptions):
+    """One binary vector, and the model to test it against."""
+
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [{"x": [1, 1, 1, 0, 1, 1, 1, 1], "model": {"kind": "cycle", "theta": 0.3}}]
+        }
+    )
+
+    x: Spins
+    """As 0/1, -1/+1 or booleans."""
+
+
+class IsingBatchRequest(IsingOptions):
+    """Binary vectors, and the one model to test them against."""
+
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [
+                {
+                    "x": [[1, 1, 1, 0, 1], [0, 0, 1, 0, 0]],
+                    "model": {"kind": "independent", "probability": [0.1, 0.2, 0.5, 0.1, 0.3]},
+                }
+            ]
+        }
+    )
+
+    x: SpinRows
+    """A row for each vector, as 0/1, -1/+1 or booleans."""
+
+
+class IsingDescribeRequest(IsingOptions):
+    """A model, and the test whose critical values are wanted."""
+
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"model": {"kind": "curie_weiss", "theta": 1, "n": 1000}}]}
+    )
+
+    critical_values: bool = True
+    """Turn off to skip simulation, or to describe a model that cannot be sampled."""
+
+
+class IsingSampleRequest(Body):
+    """A model to draw from."""
+
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [{"model": {"kind": "lattice", "theta": 1.2, "shape": [4, 4]}, "count": 2}]
+        }
+    )
+
+    model: AnyModel
+    count: Annotated[int, Field(ge=1, le=MAX_DRAWS), AS_WRITTEN_BY_R] = 1
+    signal: PerSite | None = None
+    """Added to the model's field."""
+    seed: Seed | None = None
+    """Makes the answer repeatable. Without one, the answer gives the seed that it used."""
+
+
+class IsingSamples(Body):
+    """Draws from a model."""
+
+    n: int
+    seed: int
+    version: str
+    samples: list[list[int]]
+    """Rows of -1 and +1."""
+    calibration: Calibration

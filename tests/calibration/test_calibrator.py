@@ -1,0 +1,139 @@
+"""The calibrator, on nulls that have nothing to do with spins."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import signal, stats
+
+from rareweak.calibration import calibrator, p_values
+from rareweak.calibration.diagnostics import Mixing
+from rareweak.calibration.null import Design, Draws, ExactTails, Quality, Statistic
+from rareweak.calibration.options import Options
+from rareweak.calibration.pool import Pool
+from tests.support import assert_level
+
+QUALITY = Quality("simulation", "normal", certified=True)
+PARTS = tuple(Statistic(name, column) for column, name in enumerate("abc"))
+DESIGN = Design(PARTS, PARTS)
+
+
+@dataclass
+class Normals:
+    """Three independent standard normal statistics; the data are the statistics."""
+
+    depends_on_data: bool = False
+    exact: ExactTails = field(default_factory=ExactTails)
+    key: object = field(default_factory=object)
+    assumes = ""
+    seconds_per_draw = 0.0
+
+    def statistics(self, data):
+        return np.asarray(data, dtype=float)
+
+    def exact_tails(self, design):
+        return self.exact
+
+    def draws(self, counts, source, given):
+        rng = source.generator()
+        return (Draws(rng.standard_normal((count, 3)), QUALITY) for count in counts)
+
+
+def naive_combined_hits(draws, observed, parts):
+    pooled = np.vstack([observed, draws])
+    ranks = []
+    for part in parts:
+        values = pooled[:, part.column]
+        upper, lower = (values >= values[:, None]).sum(1), (values <= values[:, None]).sum(1)
+        both = np.minimum(2 * np.minimum(upper, lower), len(pooled))
+        ranks.append({"greater": upper, "less": lower, "two_sided": both}[part.tail])
+    best = np.min(ranks, axis=0)
+    return (best[1:] <= best[0]).sum()
+
+
+@given(
+    st.integers(0, 10**6),
+    st.integers(1, 60),
+    st.integers(2, 100),
+    st.lists(st.sampled_from(["greater", "less", "two_sided"]), min_size=3, max_size=3),
+)
+def test_combined_ranks_the_observation_in_one_pool_with_the_draws(seed, count, levels, tails):
+    table = np.random.default_rng(seed).integers(levels, size=(count + 20, 3)).astype(float)
+    parts = tuple(part._replace(tail=tail) for part, tail in zip(PARTS, tails, strict=True))
+    pool = Pool(Draws(table[:count], QUALITY), Design(parts, parts))
+    expected = [naive_combined_hits(table[:count], row, parts) for row in table[count:]]
+    assert pool.combined_hits(table[count:]).counts.tolist() == expected
+
+
+def test_a_value_equal_to_a_draw_up_to_rounding_is_a_tie():
+    pool = Pool(Draws(np.array([[0.3] * 3, [0.0] * 3]), QUALITY), DESIGN)
+    observed = np.array([[0.1 + 0.2] * 3, [0.3 + 1e-8] * 3])
+    assert pool.hits(PARTS[0], observed).counts.tolist() == [1, 0]
+
+
+def test_combined_holds_its_level_with_few_draws(rng):
+    results = [
+        calibrator.test_one(Normals(), DESIGN, rng.standard_normal((1, 3)), 3, Options(seed, 59))
+        for seed in range(3000)
+    ]
+    assert_level([result.combined.p_value for result in results], at_least=0.5)
+    assert_level([result.statistics["a"].p_value for result in results], at_least=1)
+
+
+def test_stopping_early_holds_the_level_and_spares_most_draws(rng):
+    data = np.vstack([rng.standard_normal((2000, 3)), [9, 0, 0]])
+    result = calibrator.test_many(Normals(depends_on_data=True), DESIGN, data, 3, Options(1, 2000))
+    *rows, strong = result.rows
+    assert_level([row.combined.p_value for row in rows], at_least=1)
+    assert_level([row.statistics["b"].p_value for row in rows], at_least=1)
+    assert np.mean([row.combined.draws for row in rows]) < 500
+    assert strong.statistics["a"].p_value == 1 / 2001
+    assert strong.statistics["a"].at_floor
+
+
+def test_at_its_floor_combined_takes_three_times_an_exact_p_value():
+    null = Normals(exact=ExactTails({PARTS[0]: lambda table: stats.norm.logsf(table[:, 0])}))
+    far, near = calibrator.test_many(null, DESIGN, [[7, 0, 0], [0, 7, 0]], 3, Options(1)).rows
+    assert far.combined.p_value == pytest.approx(3 * stats.norm.sf(7))
+    assert 1e-4 <= near.combined.p_value <= 3e-4
+    assert far.combined.at_floor
+    assert near.combined.at_floor
+
+
+@pytest.mark.parametrize("hits", [0, 4, 500, 1000])
+@pytest.mark.parametrize("efficiency", [1, 0.5])
+def test_intervals_are_clopper_pearson_on_the_effective_draws(hits, efficiency):
+    quality = Quality("simulation", "gibbs", True, efficiency=efficiency)
+    interval = p_values.counted(hits, 1000, 1, hits == 0, quality).interval
+    expected = stats.binomtest(int(hits * efficiency), int(1000 * efficiency)).proportion_ci()
+    assert (interval.low, interval.high) == pytest.approx(tuple(expected))
+
+
+def test_a_p_value_too_small_for_a_double_keeps_its_logarithm():
+    tiny = p_values.exact(-1000 * np.log(10))
+    assert (tiny.p_value, tiny.log10_p, tiny.at_floor) == (5e-324, pytest.approx(-1000), True)
+
+
+@given(st.lists(st.floats(1e-300, 1), min_size=1, max_size=30))
+def test_q_values_are_scipys(values):
+    expected = np.atleast_1d(stats.false_discovery_control(values))
+    np.testing.assert_allclose(p_values.benjamini_hochberg(np.array(values)), expected)
+
+
+def test_diagnostics_recover_an_autoregression(rng):
+    series = signal.lfilter([1], [1, -0.5], rng.standard_normal((420, 256, 1)), axis=0)[20:]
+    mixing = Mixing(series)
+    rank_correlations = 6 / np.pi * np.arcsin(0.5 ** np.arange(1, 30) / 2)
+    assert mixing.correlation() == pytest.approx(rank_correlations[0], abs=0.01)
+    assert mixing.efficiency() == pytest.approx(1 / (1 + 2 * rank_correlations.sum()), rel=0.05)
+    assert mixing.r_hat() < 1.01
+
+
+def test_diagnostics_see_stuck_chains_through_random_sign_changes(rng):
+    sizes = np.repeat([1.0, 2.0], 32)[:, None] + rng.normal(0, 0.05, (50, 64, 1))
+    mixing = Mixing(sizes * rng.choice([-1, 1], sizes.shape))
+    assert mixing.r_hat() > 1.5
+    assert mixing.efficiency() < 0.05
+    assert mixing.local_correlation() < 0.05

@@ -1,0 +1,69 @@
+import json
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from rareweak_service.openapi import render
+from tests.service.server import RAREWEAK
+from tests.support import ROOT
+
+OPENAPI = json.loads(render())
+POSTS = {path: item["post"] for path, item in OPENAPI["paths"].items() if "post" in item}
+
+
+def test_the_committed_description_is_current():
+    assert (ROOT / "openapi" / "openapi.json").read_text() == render(), "run `make openapi`"
+
+
+@pytest.mark.parametrize("path", POSTS)
+def test_each_example_gets_an_answer_with_the_declared_fields(client, path):
+    def schema(message):
+        name = message["content"]["application/json"]["schema"]["$ref"].rpartition("/")[2]
+        return OPENAPI["components"]["schemas"][name]
+
+    declared = schema(POSTS[path]["responses"]["200"])
+    for example in schema(POSTS[path]["requestBody"])["examples"]:
+        answer = client.post(path, json=example).raise_for_status().json()
+        assert set(declared["required"]) <= set(answer) <= set(declared["properties"])
+
+
+def test_health_checks_are_answered_during_computation(client):
+    """A computation on the event loop would let at most one check through for each request."""
+    model = {"kind": "lattice", "theta": 1.2, "shape": [100, 100]}
+    with ThreadPoolExecutor(3) as pool:
+        tests = [
+            pool.submit(
+                client.post,
+                "/v1/ising/test",
+                json={"x": [1] * 10_000, "model": model, "seed": seed},
+            )
+            for seed in range(3)
+        ]
+        checks = 0
+        while not any(test.done() for test in tests):
+            checks += client.get("/healthz").json() == {"status": "ok"}
+    assert [test.result().status_code for test in tests] == [200] * 3
+    assert checks > 50
+
+
+def test_a_bad_setting_is_named():
+    run = subprocess.run(
+        [RAREWEAK, "serve", "--port", "99999"], capture_output=True, text=True, check=False
+    )
+    assert run.returncode == 2
+    assert "port" in run.stderr
+
+
+def test_warming_up_compiles_every_kernel():
+    script = """
+import gc, numba
+from rareweak.ising.warm_up import warm_up_steps
+for step in warm_up_steps():
+    step()
+kernels = [k for k in gc.get_objects() if isinstance(k, numba.core.registry.CPUDispatcher)]
+print(*(k.__name__ for k in kernels if k.targetoptions.get("nogil") and not k.signatures))
+"""
+    unused = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert set(unused) <= {"padded", "panel_space", "_places"}  # only other kernels call these

@@ -1,0 +1,43 @@
+"""Files and assertions that several test modules share."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import stats
+
+ROOT = Path(__file__).parents[1]
+
+
+def reference(name):
+    return json.loads((ROOT / "tests" / "reference" / name).read_text())
+
+
+def real_data(name):
+    """A file of the public data that sits beside the checkout, and is not part of it."""
+    path = ROOT.parent / "shared" / "data" / name
+    if not path.exists():
+        pytest.skip(f"{name} is not in ../shared/data")
+    return path
+
+
+def assert_frequencies(counts, probabilities, efficiency=1.0):
+    """A chi-square test at 1e-4, with outcomes that are rarely expected pooled."""
+    expected = np.asarray(probabilities) * np.sum(counts)
+    rare = expected < 10
+    observed = np.append(np.asarray(counts)[~rare], np.asarray(counts)[rare].sum())
+    expected = np.append(expected[~rare], expected[rare].sum())
+    chi_square = ((observed - expected) ** 2 / np.maximum(expected, 1)).sum()
+    assert chi_square * efficiency < stats.chi2.isf(1e-4, len(expected) - 1)
+
+
+def assert_level(p_values, *, at_least=0.0, draws=np.inf):
+    """At 0.05 and at 0.2, null p-values reject no more than that, nor less than `at_least` of it.
+
+    The margin is 3.5 standard errors, including that of a null of `draws` that all of them share.
+    """
+    p_values = np.asarray(p_values)
+    for level in (0.05, 0.2):
+        margin = 3.5 * np.sqrt(level * (1 - level) * (1 / len(p_values) + 1 / draws))
+        assert at_least * level - margin <= np.mean(p_values <= level) <= level + margin
