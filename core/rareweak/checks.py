@@ -91,7 +91,7 @@ def proportion(value: float, name: str) -> float:
 def integer(value: int, name: str | Location, low: int, high: int) -> int:
     """A whole number from `low` to `high`."""
     location = (name,) if isinstance(name, str) else name
-    if not isinstance(value, numbers.Integral) or isinstance(value, bool):
+    if not isinstance(value, int | np.integer) or isinstance(value, bool):
         raise invalid(location, "must be an integer.")
     if not low <= value <= high:
         raise invalid(location, f"is {value}; it must be from {low} to {high}.")

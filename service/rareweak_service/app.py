@@ -32,12 +32,12 @@ def create_app(settings: Settings) -> FastAPI:
         summary=rareweak.__doc__,
         version=rareweak.__version__,
         lifespan=lifespan,
+        routes=[*ising.router.routes, *health.router.routes],
         redoc_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False},
     )
     app.state.settings = settings
     app.state.ready = False
-    app.include_router(ising.router)
-    app.include_router(health.router)
     problems.install(app)
     return app
 

@@ -51,4 +51,10 @@ def serve(
 
     address = f"[{settings.host}]" if ":" in settings.host else settings.host
     typer.echo(_REQUEST_TO_TRY.format(url=f"http://{address}:{settings.port}"))
-    uvicorn.run(create_app(settings), host=settings.host, port=settings.port, access_log=False)
+    uvicorn.run(
+        create_app(settings),
+        host=settings.host,
+        port=settings.port,
+        access_log=False,
+        proxy_headers=False,
+    )

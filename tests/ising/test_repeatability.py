@@ -80,11 +80,14 @@ print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
 @pytest.mark.parametrize(
-    "draws", [128, pytest.param(9999, marks=pytest.mark.long)]
-)  # 9999 draws, a byte to a spin, would be 10 GB
-@pytest.mark.parametrize(
-    "model",
-    ["ising.curie_weiss(1.0, n=n)", "ising.regular(0.3, 10, n=n, field=rng.normal(size=n))"],
+    ("model", "draws"),
+    [
+        ("ising.curie_weiss(1.0, n=n)", 9999),
+        ("ising.lattice(0.2, [1000, 1000])", 1200),  # 1.2 GB, at a byte for each spin drawn
+        pytest.param(
+            "ising.regular(0.3, 10, n=n, field=rng.normal(size=n))", 9999, marks=pytest.mark.long
+        ),
+    ],
 )
 def test_a_million_sites_take_less_than_a_gigabyte(model, draws):
     script = PEAK_MEMORY.format(model=model, draws=draws)

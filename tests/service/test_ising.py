@@ -103,7 +103,9 @@ def test_the_three_codings_are_one_vector(client):
 @pytest.mark.parametrize(("spin", "p_value"), [(1, 2**-30), (0, 1)])
 def test_a_constant_vector_is_a_valid_test(client, spin, p_value):
     answer = post(client, "test", x=[spin] * 30, model={"kind": "independent"})
-    assert answer["statistics"]["magnetization"]["p_value"] == pytest.approx(p_value, rel=1e-9, abs=0)
+    assert answer["statistics"]["magnetization"]["p_value"] == pytest.approx(
+        p_value, rel=1e-9, abs=0
+    )
 
 
 @pytest.mark.parametrize("x", [[1, 1], [0, 1]])

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from rareweak.arrays import Floats
-from rareweak.calibration.null import Design, ExactTails, Statistic, count_below
+from rareweak.calibration.null import Design, ExactTails, Statistic
+from rareweak.calibration.ties import counts_below
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,8 @@ class _UpperTail:
         self._log_tails: Floats = log_sums - log_sums[0]
 
     def __call__(self, scores: Floats) -> Floats:
-        return self._log_tails[count_below(self._scores[:-1], scores)]
+        # A score past the last outcome is that outcome, but for rounding.
+        return self._log_tails.take(counts_below(self._scores, scores), mode="clip")
 
 
 class _StatisticTail:

@@ -4,9 +4,7 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
-import numpy as np
-
-from rareweak.arrays import Floats, Ints
+from rareweak.arrays import Floats
 from rareweak.calibration.results import Method
 from rareweak.calibration.seeds import Source
 from rareweak.compiled.streams import Stream
@@ -17,24 +15,6 @@ LogTail: TypeAlias = Callable[[Floats], Floats]
 """Maps a table of statistics, [data set, column], to the log of each data set's p-value."""
 
 _SIGNS = {"greater": (1.0,), "less": (-1.0,), "two_sided": (1.0, -1.0)}
-_ROUNDING = 1e-10
-_FEW = 1000
-
-
-def tie_threshold(values: Floats) -> Floats:
-    """The least that a null value can be and still reach each of `values`, up to rounding."""
-    return values - _ROUNDING * np.maximum(1.0, np.abs(values))
-
-
-def count_below(ordered: Floats, values: Floats) -> Ints:
-    """How many of `ordered` fall short of each of `values` by more than rounding."""
-    thresholds = tie_threshold(values)
-    if len(values) < _FEW:
-        return ordered.searchsorted(thresholds)
-    # Searching in order is several times faster, even counting the sort.
-    order, counts = np.argsort(thresholds), np.empty(len(values), dtype=np.int64)
-    counts[order] = ordered.searchsorted(thresholds[order])
-    return counts
 
 
 class Statistic(NamedTuple):

@@ -10,7 +10,7 @@ from rareweak.arrays import Floats
 from rareweak.calibration import p_values
 from rareweak.calibration.null import Design, Draws, ExactTails, Null, Quality, Statistic
 from rareweak.calibration.options import Options
-from rareweak.calibration.pool import Hits, Pool
+from rareweak.calibration.pool import Pool
 from rareweak.calibration.results import Calibration, PValue
 from rareweak.calibration.seeds import Source, seed_or_fresh
 
@@ -31,14 +31,22 @@ class Reference:
         if tail := self.exact.statistics.get(statistic):
             return [p_values.exact(log_p) for log_p in tail(table).tolist()]
         assert self.pool
-        return _counted(self.pool, self.pool.hits(statistic, table), len(statistic.signs))
+        return [
+            p_values.counted(
+                hits, self.pool.size, len(statistic.signs), hits == 0, self.pool.quality
+            )
+            for hits in self.pool.hits(statistic, table)
+        ]
 
     def combined(self, table: Floats) -> list[PValue]:
         """The p-value of the smallest p-value, for each data set."""
         if self.exact.combined:
             return [p_values.exact(log_p) for log_p in self.exact.combined(table).tolist()]
         assert self.pool
-        estimates = _counted(self.pool, self.pool.combined_hits(table), sides=1)
+        estimates = [
+            p_values.counted(hits, self.pool.size, 1, at_floor, self.pool.quality)
+            for hits, at_floor in self.pool.combined_hits(table)
+        ]
         return [
             self._past_floor(estimate, values) if estimate.at_floor else estimate
             for estimate, values in zip(estimates, table, strict=True)
@@ -62,13 +70,6 @@ def account(draws: int, quality: Quality, assumes: str) -> Calibration:
     """Describe `draws` draws of the given quality."""
     effective = math.ceil(draws * quality.efficiency)
     return Calibration(draws, quality.sampler, quality.certified, quality.r_hat, effective, assumes)
-
-
-def _counted(pool: Pool, hits: Hits, sides: int) -> list[PValue]:
-    return [
-        p_values.counted(count, pool.size, sides, at_floor, pool.quality)
-        for count, at_floor in zip(hits.counts.tolist(), hits.at_floor.tolist(), strict=True)
-    ]
 
 
 def shared_reference(null: Null, design: Design, options: Options) -> Reference:

@@ -13,6 +13,7 @@ from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 LANES = 64
@@ -208,6 +209,23 @@ def store(_typing: Any, array: Any, row: Any, vector: Any) -> Any:
         return context.get_dummy_value()
 
     return types.none(array, types.intp, vector), emit
+
+
+@intrinsic
+def prefetch(_typing: Any, array: Any, index: Any) -> Any:
+    """Start bringing `array[index]` into the processor's cache."""
+
+    def emit(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        address, flag = (
+            _address(context, builder, array, values[0], values[1], ir.IntType(8)),
+            ir.IntType(32),
+        )
+        declared = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
+        function = cgutils.get_or_insert_function(builder.module, declared, "llvm.prefetch.p0")
+        builder.call(function, [address, flag(0), flag(3), flag(1)])  # read, keep, data
+        return context.get_dummy_value()
+
+    return types.none(array, types.intp), emit
 
 
 @intrinsic

@@ -8,13 +8,15 @@ from scipy import sparse
 
 from rareweak.arrays import Words
 from rareweak.compiled.jit import inline, kernel
-from rareweak.compiled.lanes import Lanes, load, spread, store, where, width
+from rareweak.compiled.lanes import Lanes, load, prefetch, spread, store, where, width
 from rareweak.ising.models.model import Model
 
 FEW_ENTRIES = 100_000
 """Up to this many entries, Q is kept in compressed rows however full it is."""
 
 _PANEL = 4
+_CACHED_SITES = 2**16  # past this many, the spins of neighbours are fetched ahead of time
+_LOOKAHEAD = 6
 
 AnyWords: TypeAlias = NDArray[np.unsignedinteger[Any]]
 """Words of 64 lanes or of fewer."""
@@ -104,6 +106,11 @@ def half_pull(
 
     Sites must be visited in order, forward or `backward`, so that `panel` is filled in time.
     """
+    if len(words) > _CACHED_SITES:
+        later = np.int64(site) + (-_LOOKAHEAD if backward else _LOOKAHEAD)
+        if 0 <= later < len(words):
+            for k in range(links.starts[later], links.starts[later + 1]):
+                prefetch(words, links.neighbours[k])
     pull = spread(links.offsets[site], words)
     for k in range(links.starts[site], links.starts[site + 1]):
         pull = where(words[links.neighbours[k]], pull + links.weights[k], pull)

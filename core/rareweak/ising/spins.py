@@ -1,5 +1,7 @@
 """Binary data as callers code it, and as kernels hold it: 64 vectors to a word."""
 
+from typing import Any, NoReturn
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -17,15 +19,19 @@ def read_spins(x: ArrayLike, ndim: int, n: int) -> Bools:
     array = checks.numeric(x, "x", ndim)
     if array.shape[-1] != n or not array.size:
         raise invalid(("x",), f"has shape {array.shape}, but the model has {n} sites.")
-    up, zero, minus = array == 1, array == 0, array == -1
-    checks.require(up | zero | minus, array, "x", "spins are 0/1, -1/+1 or booleans.")
-    if zero.any() and minus.any():
-        (earlier, one), (later, other) = sorted(
-            [(checks.first_position(zero), 0), (checks.first_position(minus), -1)]
-        )
-        clash = f"is {other}, but {describe_location(('x', *earlier))} is {one}"
-        raise invalid(("x", *later), f"{clash}; code all spins as 0/1 or all as -1/+1.")
+    up = array == 1
+    downs = array.size - np.count_nonzero(up)
+    if np.count_nonzero(array == 0) != downs and np.count_nonzero(array == -1) != downs:
+        _refuse_coding(array)
     return np.ascontiguousarray(up).reshape(-1, n)
+
+
+def _refuse_coding(x: NDArray[Any]) -> NoReturn:
+    checks.require(np.isin(x, (-1, 0, 1)), x, "x", "spins are 0/1, -1/+1 or booleans.")
+    firsts = sorted((checks.first_position(x == down), down) for down in (0, -1))
+    (earlier, one), (later, other) = firsts
+    clash = f"is {other}, but {describe_location(('x', *earlier))} is {one}"
+    raise invalid(("x", *later), f"{clash}; code all spins as 0/1 or all as -1/+1.")
 
 
 @kernel

@@ -1,8 +1,10 @@
 """JSON in and out, fast enough for large arrays, with the computation off the event loop."""
 
 import asyncio
+import io
 from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
+from inspect import signature
 from typing import Any, TypeVar
 
 import orjson
@@ -39,32 +41,25 @@ def described(result: type[Outcome]) -> type[Outcome]:
 
 
 class JsonRoute(APIRoute):
-    """Validates a body straight from its bytes, where FastAPI would first build Python objects."""
+    """Validates a body straight from its bytes, where FastAPI would first build Python objects.
+
+    A route whose endpoint needs more than its body is left to FastAPI.
+    """
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        handler = super().get_route_handler()
-        if self.body_field is None:
-            return handler
+        if (
+            self.body_field is None
+            or self.dependant.dependencies
+            or len(signature(self.endpoint).parameters) > 1
+        ):
+            return super().get_route_handler()
         schema: Any = self.body_field.field_info.annotation
 
-        async def parse_first(request: Request) -> Response:
-            return await handler(_Parsed(request, await _parse(request, schema)))
+        async def handle(request: Request) -> Response:
+            response: Response = await self.endpoint(await _parse(request, schema))
+            return response
 
-        return parse_first
-
-
-class _Parsed(Request):
-    """A request whose JSON is the finished model, which FastAPI then passes through."""
-
-    def __init__(self, request: Request, parsed: BaseModel) -> None:
-        super().__init__(request.scope, request.receive)
-        self._parsed = parsed
-
-    async def body(self) -> bytes:
-        return b"parsed"
-
-    async def json(self) -> BaseModel:
-        return self._parsed
+        return handle
 
 
 async def _parse(request: Request, schema: type[BaseModel]) -> BaseModel:
@@ -80,13 +75,15 @@ async def _parse(request: Request, schema: type[BaseModel]) -> BaseModel:
         raise MalformedBodyError(error) from None
 
 
-async def _read(request: Request, limit: int) -> bytearray:
-    body = bytearray()
+async def _read(request: Request, limit: int) -> bytes:
+    body = (
+        io.BytesIO()
+    )  # gives up its bytes without a copy, which pydantic would make of a bytearray
     if int(request.headers.get("content-length", 0)) <= limit:
         async for chunk in request.stream():
-            body += chunk
-            if len(body) > limit:
+            body.write(chunk)
+            if body.tell() > limit:
                 break
         else:
-            return body
+            return body.getvalue()
     raise HTTPException(413, f"The body is larger than the limit of {limit} bytes.")

@@ -1,0 +1,1 @@
+"""Timings beside the fastest peers, on one core, as ratios from one run."""

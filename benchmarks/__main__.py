@@ -1,0 +1,26 @@
+"""Run the benchmarks and print Markdown tables: `python -m benchmarks [name ...]`."""
+
+import importlib
+import os
+import sys
+
+# Set before NumPy and the peers start their thread pools.
+for variable in (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "RAYON_NUM_THREADS",
+    "RAREWEAK_THREADS",
+):
+    os.environ[variable] = "1"
+
+SUITES = ("site_updates", "whole_tests", "cached_tests")
+
+
+def main() -> None:
+    importlib.import_module("rareweak").configure(threads=1)
+    for name in sys.argv[1:] or SUITES:
+        print(f"\n## {name}\n")
+        importlib.import_module(f"benchmarks.{name}").main()
+
+
+main()
