@@ -20,11 +20,15 @@ lint: .venv/dev.installed
 	$(BIN)/lint-imports
 
 # One suite alone: make bench SUITES=site_updates
-bench: .venv/bench.installed
-	$(BIN)/python -m benchmarks $(SUITES)
+bench: .venv/bench.installed .venv/r
+	PATH="$(CURDIR)/.venv/r/bin:$$PATH" $(BIN)/python -m benchmarks $(SUITES)
 
 openapi: .venv/run.installed
 	$(BIN)/python -m rareweak_service.openapi > openapi/openapi.json
+
+# The peer for exact p-values is an R package. Without micromamba, install R and qqconf yourself.
+.venv/r: | $(BIN)/python
+	-micromamba create --yes --quiet --prefix $(CURDIR)/$@ --channel conda-forge r-qqconf
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

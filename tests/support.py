@@ -1,6 +1,8 @@
 """Files and assertions that several test modules share."""
 
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +22,25 @@ def real_data(name):
     if not path.exists():
         pytest.skip(f"{name} is not in ../shared/data")
     return path
+
+
+_MEASURED = """
+import numpy as np
+from rareweak import configure, ising, mixtures
+configure(threads=2)
+rng = np.random.default_rng(1)
+{script}
+print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+"""
+
+
+def peak_bytes(script):
+    """The memory of a fresh process that runs `script`."""
+    if sys.platform != "linux":
+        pytest.skip("the peak is read from /proc")
+    return (
+        int(subprocess.check_output([sys.executable, "-c", _MEASURED.format(script=script)])) * 1024
+    )
 
 
 def assert_frequencies(counts, probabilities, efficiency=1.0):

@@ -1,6 +1,6 @@
 """Tests for signal that is too rare and too weak to see site by site."""
 
-from rareweak import ising
+from rareweak import ising, mixtures
 from rareweak.errors import InputError, MixingError, RareweakError, WorkLimitError
 from rareweak.resources import configure
 from rareweak.version import __version__
@@ -13,4 +13,5 @@ __all__ = [
     "__version__",
     "configure",
     "ising",
+    "mixtures",
 ]

@@ -58,13 +58,13 @@ def bounded(values: ArrayLike, name: str, ndim: int, limit: float) -> Floats:
     return array
 
 
-def site_indices(values: ArrayLike, name: str, ndim: int, n: int) -> Ints:
-    """`values` as whole numbers from 0 to n - 1."""
+def indices(values: ArrayLike, name: str, ndim: int, n: int, things: str) -> Ints:
+    """`values` as whole numbers from 0 to n - 1, which count `things`."""
     array = numeric(values, name, ndim)
     good = (array >= 0) & (array < n)
     if array.dtype.kind == "f":
         good &= array == np.floor(array)
-    require(good, array, name, f"sites are whole numbers from 0 to {n - 1}.")
+    require(good, array, name, f"{things} are whole numbers from 0 to {n - 1}.")
     return array.astype(np.int64, copy=False)
 
 

@@ -1,6 +1,9 @@
 """The errors that the library raises on purpose."""
 
-from typing import TypeAlias
+from collections.abc import Callable
+from typing import TypeAlias, TypeVar
+
+Value = TypeVar("Value")
 
 Location: TypeAlias = tuple[str | int, ...]
 
@@ -34,3 +37,11 @@ def describe_location(location: Location) -> str:
 def invalid(location: Location, problem: str) -> InputError:
     """An error that reads as the location followed by the problem: "x[17] is 2; ..."."""
     return InputError(f"{describe_location(location)} {problem}", location)
+
+
+def within(argument: str, build: Callable[[], Value]) -> Value:
+    """`build()`, with the location of any input error placed inside `argument`."""
+    try:
+        return build()
+    except InputError as error:
+        raise InputError(str(error), (argument, *error.location)) from None

@@ -94,7 +94,7 @@ def test_stopping_early_holds_the_level_and_spares_most_draws(rng):
 
 
 def test_at_its_floor_combined_takes_three_times_an_exact_p_value():
-    null = Normals(exact=ExactTails({PARTS[0]: lambda table: stats.norm.logsf(table[:, 0])}))
+    null = Normals(exact=ExactTails({PARTS[0]: lambda table: [stats.norm.logsf(table[:, 0])] * 2}))
     far, near = calibrator.test_many(null, DESIGN, [[7, 0, 0], [0, 7, 0]], 3, Options(1)).rows
     assert far.combined.p_value == pytest.approx(3 * stats.norm.sf(7))
     assert 1e-4 <= near.combined.p_value <= 3e-4
@@ -112,7 +112,7 @@ def test_intervals_are_clopper_pearson_on_the_effective_draws(hits, efficiency):
 
 
 def test_a_p_value_too_small_for_a_double_keeps_its_logarithm():
-    tiny = p_values.exact(-1000 * np.log(10))
+    tiny = p_values.exact(-1000 * np.log(10), -1000 * np.log(10))
     assert (tiny.p_value, tiny.log10_p, tiny.at_floor) == (5e-324, pytest.approx(-1000), True)
 
 

@@ -7,8 +7,8 @@ import numba
 import numpy as np
 from scipy import special, stats
 
+from rareweak.compiled.functions import sigmoids, softplus
 from rareweak.compiled.lanes import load, store
-from rareweak.compiled.sigmoid import sigmoids, softplus
 from rareweak.compiled.streams import lane_stream, logistic, random_bits
 from tests.support import ROOT
 
@@ -80,7 +80,7 @@ def test_cached_kernels_follow_a_change_to_a_helper_in_another_file(tmp_path):
     package = shutil.copytree(ROOT / "core" / "rareweak", tmp_path / "rareweak", ignore=ignore)
     before = toss(PYTHONPATH=str(tmp_path))
     assert list(package.rglob("*_toss*.nbi"))
-    helper = package / "compiled" / "streams.py"
+    helper = package / "compiled" / "functions.py"
     helper.write_text(helper.read_text().replace(") + series", ") + series - 100"))
     assert before != toss(PYTHONPATH=str(tmp_path)) == 2**64 - 1
 

@@ -1,10 +1,8 @@
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 
 from rareweak import WorkLimitError, cache, ising
+from tests.support import peak_bytes
 
 FIELD = np.sin(np.arange(196)) / 3
 MODELS = {
@@ -68,17 +66,6 @@ def test_work_past_the_limit_is_refused(configure, name):
         ising.test(X[0], MODELS[name], draws=10**7)
 
 
-PEAK_MEMORY = """
-import numpy as np
-from rareweak import configure, ising
-configure(threads=2)
-n, rng = 1_000_000, np.random.default_rng(1)
-ising.test(rng.integers(2, size=n), {model}, draws={draws})
-print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
-"""
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
 @pytest.mark.parametrize(
     ("model", "draws"),
     [
@@ -90,5 +77,5 @@ print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
     ],
 )
 def test_a_million_sites_take_less_than_a_gigabyte(model, draws):
-    script = PEAK_MEMORY.format(model=model, draws=draws)
-    assert int(subprocess.check_output([sys.executable, "-c", script])) * 1024 < 10**9
+    script = f"n = 1_000_000; ising.test(rng.integers(2, size=n), {model}, draws={draws})"
+    assert peak_bytes(script) < 10**9

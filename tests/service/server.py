@@ -1,6 +1,7 @@
 """A real `rareweak serve` process on loopback."""
 
 import contextlib
+import json
 import os
 import socket
 import subprocess
@@ -30,7 +31,9 @@ def connected(command, port, environment=None, ready="/readyz"):
             for _ in range(3000):
                 assert process.poll() is None, "the server exited"
                 with contextlib.suppress(httpx.TransportError):
-                    if client.get(ready).is_success:
+                    response = client.get(ready)
+                    if response.status_code != 503:
+                        response.raise_for_status()
                         break
                 time.sleep(0.1)
             else:
@@ -44,3 +47,34 @@ def running_service(ready="/readyz", **settings):
     port = free_port()
     environment = {f"RAREWEAK_{name.upper()}": str(value) for name, value in settings.items()}
     return connected([RAREWEAK, "serve", "--port", str(port)], port, environment, ready)
+
+
+def send(client, path, content):
+    return client.post(path, content=content, headers={"Content-Type": "application/json"})
+
+
+def post(client, path, **body):
+    """The answer to a request that must succeed."""
+    response = client.post(path, json=body)
+    assert response.status_code == 200, response.text
+    assert ":null" not in response.text  # which is also how a NaN would be written
+    return response.json()
+
+
+def problem(response, status):
+    assert response.status_code == status
+    assert response.headers["content-type"] == "application/problem+json"
+    assert response.json()["status"] == status
+    return response.json()
+
+
+def assert_refused(client, path, body, pointer, cause):
+    answer = problem(send(client, path, json.dumps(body)), 422)
+    assert answer["type"] == "urn:rareweak:problem:invalid-input"
+    (fault,) = answer["errors"]
+    assert fault["pointer"] == pointer
+    assert cause in fault["detail"]
+
+
+def without_nones(fields):
+    return {name: value for name, value in dict(fields).items() if value is not None}

@@ -6,19 +6,13 @@ import numpy as np
 import pytest
 
 from rareweak import ising
+from tests.service.server import post, without_nones
 from tests.support import real_data, reference
-
-
-def post(client, endpoint, **body):
-    response = client.post(f"/v1/ising/{endpoint}", json=body)
-    assert response.status_code == 200, response.text
-    assert "null" not in response.text  # which is also how a NaN would be written
-    return response.json()
 
 
 @pytest.mark.parametrize("case", reference("ising_tests.json"))
 def test_reference_answers(client, case):
-    answer = post(client, "test", x=case["x"], model=case["model"], seed=1)
+    answer = post(client, "/v1/ising/test", x=case["x"], model=case["model"], seed=1)
     simulated = case["model"]["kind"] == "dense" and answer["n"] > 20
     for name, expected in case["expected"].items():
         found, p = answer["statistics"][name], expected["p_value"]
@@ -35,7 +29,9 @@ def test_reference_answers(client, case):
 
 def test_real_haplotypes(client):
     answer = post(
-        client, "batch", **json.loads(real_data("lct_ising/batch_request.json").read_text())
+        client,
+        "/v1/ising/batch",
+        **json.loads(real_data("lct_ising/batch_request.json").read_text()),
     )
     with real_data("lct_ising/expected.tsv").open() as file:
         expected = list(csv.DictReader(file, delimiter="\t"))
@@ -80,13 +76,17 @@ KINDS = [
 @pytest.mark.parametrize(("spec", "model"), KINDS)
 def test_every_kind_answers_as_the_library_does(client, spec, model):
     options = {"seed": 3, "draws": 999, "alternative": "two_sided", "level": 0.3}
-    samples = post(client, "sample", model=spec, count=3, seed=2, signal=FIELD)["samples"]
+    samples = post(client, "/v1/ising/sample", model=spec, count=3, seed=2, signal=FIELD)["samples"]
     assert samples == ising.sample(model, 3, seed=2, signal=FIELD).samples.tolist()
-    tested = post(client, "test", x=samples[0], model=spec, **options)
+    tested = post(client, "/v1/ising/test", x=samples[0], model=spec, **options)
     assert tested == dataclasses.asdict(ising.test(samples[0], model, **options))
-    batched = post(client, "batch", x=samples, model=spec, **options)
-    assert batched == dataclasses.asdict(ising.batch(samples, model, **options))
-    described = post(client, "describe", model=spec | {"n": N}, **options)["critical_values"]
+    batched = post(client, "/v1/ising/batch", x=samples, model=spec, **options)
+    assert batched == dataclasses.asdict(
+        ising.batch(samples, model, **options), dict_factory=without_nones
+    )
+    described = post(client, "/v1/ising/describe", model=spec | {"n": N}, **options)[
+        "critical_values"
+    ]
     expected = ising.describe(model, **options).critical_values
     assert described["centered"]["upper"] == expected["centered"].upper
 
@@ -95,14 +95,15 @@ def test_the_three_codings_are_one_vector(client):
     ups = [True, False, True, True]
     codings = (ups, [int(up) for up in ups], [1.0 if up else -1.0 for up in ups])
     answers = [
-        post(client, "test", x=x, model={"kind": "cycle", "theta": 1}, seed=1) for x in codings
+        post(client, "/v1/ising/test", x=x, model={"kind": "cycle", "theta": 1}, seed=1)
+        for x in codings
     ]
     assert answers[0] == answers[1] == answers[2]
 
 
 @pytest.mark.parametrize(("spin", "p_value"), [(1, 2**-30), (0, 1)])
 def test_a_constant_vector_is_a_valid_test(client, spin, p_value):
-    answer = post(client, "test", x=[spin] * 30, model={"kind": "independent"})
+    answer = post(client, "/v1/ising/test", x=[spin] * 30, model={"kind": "independent"})
     assert answer["statistics"]["magnetization"]["p_value"] == pytest.approx(
         p_value, rel=1e-9, abs=0
     )
@@ -110,11 +111,13 @@ def test_a_constant_vector_is_a_valid_test(client, spin, p_value):
 
 @pytest.mark.parametrize("x", [[1, 1], [0, 1]])
 def test_a_huge_field_overflows_nothing(client, x):
-    answer = post(client, "test", x=x, model={"kind": "independent", "field": [800, 1]})
+    answer = post(client, "/v1/ising/test", x=x, model={"kind": "independent", "field": [800, 1]})
     up = 1 / (1 + np.exp(-2))
     assert answer["statistics"]["magnetization"]["p_value"] == pytest.approx(up if x[0] else 1)
 
 
 def test_integers_may_be_written_as_r_writes_them(client):
-    answer = post(client, "sample", model={"kind": "independent", "n": 1e1}, count=2.0, seed=1e5)
+    answer = post(
+        client, "/v1/ising/sample", model={"kind": "independent", "n": 1e1}, count=2.0, seed=1e5
+    )
     assert (answer["seed"], np.shape(answer["samples"])) == (100_000, (2, 10))

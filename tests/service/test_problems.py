@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.service.server import running_service
+from tests.service.server import assert_refused, problem, running_service, send
 
 NAN = float("nan")
 FAIR = {"kind": "independent"}
@@ -87,36 +87,20 @@ BAD = [
 ]
 
 
-def problem(response, status):
-    assert response.status_code == status
-    assert response.headers["content-type"] == "application/problem+json"
-    assert response.json()["status"] == status
-    return response.json()
-
-
-def send(client, endpoint, content):
-    headers = {"Content-Type": "application/json"}
-    return client.post(f"/v1/ising/{endpoint}", content=content, headers=headers)
-
-
 @pytest.mark.parametrize(("endpoint", "body", "pointer", "cause"), BAD)
 def test_bad_input_is_named(client, endpoint, body, pointer, cause):
-    answer = problem(send(client, endpoint, json.dumps(body)), 422)
-    assert answer["type"] == "urn:rareweak:problem:invalid-input"
-    (fault,) = answer["errors"]
-    assert fault["pointer"] == pointer
-    assert cause in fault["detail"]
+    assert_refused(client, f"/v1/ising/{endpoint}", body, pointer, cause)
 
 
 @pytest.mark.parametrize("content", [b"", b"{", b"[]", b"\xff\xfe", b"[" * 10_000])
 def test_a_body_that_is_not_a_json_object(client, content):
-    assert problem(send(client, "test", content), 422)["detail"].startswith("body: ")
+    assert problem(send(client, "/v1/ising/test", content), 422)["detail"].startswith("body: ")
 
 
 def test_errors_are_capped_and_echo_no_data(client):
     body = {"x": ["private"] * 10_000, "model": {"kind": "private"}}
     response = send(
-        client, "test", json.dumps(body | {f"{k}" * 500: "private" for k in range(500)})
+        client, "/v1/ising/test", json.dumps(body | {f"{k}" * 500: "private" for k in range(500)})
     )
     assert len(problem(response, 422)["errors"]) <= 20
     assert "private" not in response.text
@@ -134,9 +118,11 @@ def test_other_errors_are_problems_too(client):
 def test_limits():
     with running_service(ready="/healthz", max_body_bytes=1000, max_seconds=0.5) as client:
         assert client.get("/v1/info").json()["limits"]["body_bytes"] == 1000
-        problem(send(client, "test", b" " * 1001), 413)
-        problem(send(client, "test", iter([b" " * 600] * 2)), 413)
+        problem(send(client, "/v1/ising/test", b" " * 1001), 413)
+        problem(send(client, "/v1/ising/test", iter([b" " * 600] * 2)), 413)
         model = {"kind": "cycle", "theta": 1, "n": 1000}
         for endpoint, size in [("describe", {"draws": 10**7}), ("sample", {"count": 10**6})]:
-            answer = problem(send(client, endpoint, json.dumps({"model": model, **size})), 422)
+            answer = problem(
+                send(client, f"/v1/ising/{endpoint}", json.dumps({"model": model, **size})), 422
+            )
             assert answer["type"] == "urn:rareweak:problem:too-much-work"

@@ -59,11 +59,19 @@ def test_a_bad_setting_is_named():
 def test_warming_up_compiles_every_kernel():
     script = """
 import gc, numba
-from rareweak.ising.warm_up import warm_up_steps
+from rareweak.warm_up import warm_up_steps
 for step in warm_up_steps():
     step()
 kernels = [k for k in gc.get_objects() if isinstance(k, numba.core.registry.CPUDispatcher)]
 print(*(k.__name__ for k in kernels if k.targetoptions.get("nogil") and not k.signatures))
 """
     unused = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert set(unused) <= {"padded", "panel_space", "_places"}  # only other kernels call these
+    assert set(unused) <= {
+        "padded",
+        "panel_space",
+        "_places",
+        "_leap",
+        "_step",
+        "_stride",
+        "_without_zeros",
+    }  # only other kernels call these

@@ -125,7 +125,9 @@ def _estimates(reference: Reference, table: Floats) -> list[tuple[PValue, ...]]:
 def _verdict(design: Design, values: Floats, estimates: Sequence[PValue], level: float) -> Verdict:
     *reported, combined = estimates
     statistics = {
-        statistic.name: StatisticResult(**vars(estimate), value=values.item(statistic.column))
+        statistic.name: StatisticResult(
+            **vars(estimate), value=statistic.value(values.item(statistic.column))
+        )
         for statistic, estimate in zip(design.reported, reported, strict=True)
     }
     return Verdict(statistics, Combined(**vars(combined), reject=combined.p_value <= level))

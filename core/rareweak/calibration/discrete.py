@@ -1,5 +1,6 @@
 """Exact p-values where every outcome of the null can be listed with its probability."""
 
+import abc
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -43,7 +44,16 @@ class _UpperTail:
         return self._log_tails.take(counts_below(self._scores, scores), mode="clip")
 
 
-class _StatisticTail:
+class _ExactTail(abc.ABC):
+    @abc.abstractmethod
+    def log_p(self, table: Floats) -> Floats: ...
+
+    def __call__(self, table: Floats) -> tuple[Floats, Floats]:
+        log_p = self.log_p(table)
+        return log_p, log_p
+
+
+class _StatisticTail(_ExactTail):
     def __init__(self, law: DiscreteLaw, statistic: Statistic) -> None:
         self._column = statistic.column
         values = law.values[:, statistic.column]
@@ -51,19 +61,19 @@ class _StatisticTail:
             (sign, _UpperTail(sign * values, law.log_weights)) for sign in statistic.signs
         ]
 
-    def __call__(self, table: Floats) -> Floats:
+    def log_p(self, table: Floats) -> Floats:
         first, *other = (tail(sign * table[:, self._column]) for sign, tail in self._sides)
         return np.minimum(np.minimum(first, other[0]) + np.log(2), 0.0) if other else first
 
 
-class _CombinedTail:
+class _CombinedTail(_ExactTail):
     def __init__(self, law: DiscreteLaw, parts: Sequence[_StatisticTail]) -> None:
         self._parts = parts
         self._tail = _UpperTail(self._evidence(law.values), law.log_weights)
 
     def _evidence(self, table: Floats) -> Floats:
-        smallest: Floats = np.minimum.reduce([part(table) for part in self._parts])
+        smallest: Floats = np.minimum.reduce([part.log_p(table) for part in self._parts])
         return -smallest
 
-    def __call__(self, table: Floats) -> Floats:
+    def log_p(self, table: Floats) -> Floats:
         return self._tail(self._evidence(table))

@@ -11,8 +11,9 @@ from rareweak.compiled.streams import Stream
 
 Alternative: TypeAlias = Literal["greater", "less", "two_sided"]
 
-LogTail: TypeAlias = Callable[[Floats], Floats]
-"""Maps a table of statistics, [data set, column], to the log of each data set's p-value."""
+LogTail: TypeAlias = Callable[[Floats], tuple[Floats, Floats]]
+"""Maps a table of statistics, [data set, column], to the logs of a lower and an upper bound on
+each data set's p-value. They are equal wherever the calculation is exact."""
 
 _SIGNS = {"greater": (1.0,), "less": (-1.0,), "two_sided": (1.0, -1.0)}
 
@@ -23,6 +24,8 @@ class Statistic(NamedTuple):
     name: str
     column: int
     tail: Alternative = "greater"
+    value: Callable[[float], float] = float
+    """What to report, where the column holds a function of it that cannot overflow."""
 
     @property
     def signs(self) -> tuple[float, ...]:
@@ -94,6 +97,10 @@ class Null(Protocol):
 
     def draws(self, counts: Sequence[int], source: Source, given: Any) -> Iterator[Draws]:
         """Successive instalments of draws. `given` is the data set, if the null depends on it."""
+
+
+class MovableNull(Null, Protocol):
+    """A null with a Markov kernel, for draws that start from data or stay above a level."""
 
     def move(self, states: Any, stream: Stream) -> None:
         """Move simulated data sets in place, by a kernel that is reversible for this null."""

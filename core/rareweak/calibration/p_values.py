@@ -11,19 +11,15 @@ from rareweak.calibration.null import Quality
 from rareweak.calibration.results import Interval, PValue
 
 _SMALLEST_DOUBLE = math.ulp(0.0)
+_TIGHT = 1e-6
 
 
-def exact(log_p: float) -> PValue:
-    """A p-value that is known exactly."""
-    p = math.exp(log_p)
-    reported = max(p, _SMALLEST_DOUBLE)
-    return PValue(reported, log_p / math.log(10), "exact", Interval(p, reported), p == 0, 0)
-
-
-def bounded(log_bound: float) -> PValue:
-    """A p-value for which an exact calculation gives an upper bound."""
-    bound = exact(log_bound)
-    return PValue(bound.p_value, bound.log10_p, "exact", Interval(0.0, bound.p_value), True, 0)
+def exact(log_low: float, log_high: float) -> PValue:
+    """A calculated p-value: the upper of two bounds, which all but meet if it is exact."""
+    p = math.exp(log_high)
+    interval = Interval(math.exp(log_low), max(p, _SMALLEST_DOUBLE))
+    only_a_bound = p == 0 or log_high - log_low > _TIGHT
+    return PValue(interval.high, log_high / math.log(10), "exact", interval, only_a_bound, 0)
 
 
 @functools.lru_cache(maxsize=4096)

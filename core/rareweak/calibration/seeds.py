@@ -27,5 +27,8 @@ class Source(NamedTuple):
         return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=self.path))
 
 
+SAMPLES = (2**32 - 1,)
+"""The path for data that callers sample, so that they are not the same seed's null draws."""
+
 PILOT = Source(MAX_SEED + 1)
 """Drives pilot runs, so that the sampler depends on the model alone. No caller's seed equals it."""

@@ -171,12 +171,22 @@ def _address(context: Any, builder: Any, array_type: Any, array: Any, offset: An
 @intrinsic(prefer_literal=True)
 def load(_typing: Any, array: Any, row: Any, count: Any) -> Any:
     """Row `row` of a C-contiguous array whose rows hold `count` (a constant) values."""
+    return _loader(array, count, by_row=True)
+
+
+@intrinsic(prefer_literal=True)
+def load_from(_typing: Any, array: Any, start: Any, count: Any) -> Any:
+    """The `count` (a constant) values of a C-contiguous array from index `start` on."""
+    return _loader(array, count, by_row=False)
+
+
+def _loader(array: Any, count: Any, *, by_row: bool) -> Any:
     if not isinstance(count, types.IntegerLiteral) or array.layout != "C":
         return None
     vector = Vector(array.dtype, count.literal_value)
 
     def emit(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        offset = builder.mul(values[1], values[1].type(vector.count))
+        offset = builder.mul(values[1], values[1].type(vector.count if by_row else 1))
         address = _address(
             context, builder, array, values[0], offset, context.get_value_type(vector)
         )

@@ -4,19 +4,18 @@ A stream is eight SFC64 generators (Doty-Humphrey's, as in NumPy) that step toge
 give 32 bits to each lane.
 """
 
-import math
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rareweak.compiled.functions import log_ratio
 from rareweak.compiled.jit import inline
-from rareweak.compiled.lanes import Lanes, convert, join, load, store, view
+from rareweak.compiled.lanes import Lanes, convert, join, load, maximum, spread, store, view
 
 Stream: TypeAlias = NDArray[np.uint64]
 
 _GENERATORS = 8
-_MANTISSA_BITS = 23
 
 
 def lane_stream(rng: np.random.Generator) -> Stream:
@@ -44,18 +43,23 @@ def random_bits(stream: Stream) -> Lanes:
 
 
 @inline
+def _odd_bits(stream: Stream) -> Lanes:
+    """A uniform odd integer below 2^31, so that neither it nor its complement is 0."""
+    return view((random_bits(stream) & 0x7FFFFFFF) | 1, np.int32)
+
+
+@inline
 def logistic(stream: Stream) -> Lanes:
     """A standard logistic `float32` in each lane: `log_odds > logistic(stream)` tosses 64 coins.
 
     It is log(a / b) for a uniform integer a and its complement b, so both tails reach 2^-31.
     """
-    bits = view((random_bits(stream) & 0x7FFFFFFF) | 1, np.int32)
-    a, b = convert(bits, np.float32), convert(bits ^ 0x7FFFFFFE, np.float32)
-    # Scale b by the power of two that brings a / b nearest to 1; then log is 2 artanh(s).
-    apart = view(a, np.int32) - view(b, np.int32)
-    power = (apart + (1 << (_MANTISSA_BITS - 1))) & -(1 << _MANTISSA_BITS)
-    b = view(view(b, np.int32) + power, np.float32)
-    s = (a - b) / (a + b)
-    square = s * s
-    series = s * (2 + square * (0.6664183 + square * 0.4176918))  # minimax on |s| <= 0.2
-    return convert(power, np.float32) * (math.log(2) / (1 << _MANTISSA_BITS)) + series
+    bits = _odd_bits(stream)
+    return log_ratio(convert(bits, np.float32), convert(bits ^ 0x7FFFFFFE, np.float32))
+
+
+@inline
+def exponential(stream: Stream) -> Lanes:
+    """A positive standard exponential `float32` in each lane."""
+    uniform = convert(_odd_bits(stream), np.float32)
+    return maximum(log_ratio(spread(np.float32(2**31), stream), uniform), 2.0**-26)

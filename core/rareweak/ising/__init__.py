@@ -11,9 +11,10 @@ from rareweak.ising.models.named import (
     lattice,
     regular,
 )
-from rareweak.ising.operations import Description, Samples, batch, describe, sample, test
+from rareweak.ising.operations import Batch, Description, Samples, batch, describe, sample, test
 
 __all__ = [
+    "Batch",
     "Description",
     "Model",
     "Samples",

@@ -55,8 +55,12 @@ class SampledNull(_IsingNull):
     def statistics(self, data: Bools) -> Floats:
         return self.closed_form(data) if self.closed_form else super().statistics(data)
 
+    def exact_law(self) -> DiscreteLaw | None:
+        """The law of `magnetization`, and of whichever other statistics have one."""
+        return cache.remember(("law", self.key), self.law) if self.law else None
+
     def exact_tails(self, design: Design) -> ExactTails:
-        law = self.law and cache.remember(("law", self.key), self.law)
+        law = self.exact_law()
         return law.tails(design) if law else ExactTails()
 
     def draws(self, counts: Sequence[int], source: Source, given: None) -> Iterator[Draws]:

@@ -19,7 +19,8 @@ from rareweak.calibration.options import (
 )
 from rareweak.calibration.reference import account
 from rareweak.calibration.results import BatchResult, Calibration, Provenance, Result
-from rareweak.calibration.seeds import Source, seed_or_fresh
+from rareweak.calibration.seeds import SAMPLES, Source, seed_or_fresh
+from rareweak.ising.across_rows import AcrossRows, across_rows
 from rareweak.ising.choice import null_for_tests, null_without_data
 from rareweak.ising.drawing import draw_spins
 from rareweak.ising.models.matrices import Matrix, from_matrix
@@ -31,6 +32,13 @@ from rareweak.version import __version__
 
 ModelLike: TypeAlias = Model | Matrix
 """A model, or a bare coupling matrix, which stands for `from_matrix` of it."""
+
+
+@dataclass(frozen=True)
+class Batch(BatchResult):
+    """The answer for each row, and for the rows together."""
+
+    across_rows: AcrossRows
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,15 +99,17 @@ def batch(
     draws: int = DEFAULT_DRAWS,
     level: float = DEFAULT_LEVEL,
     calibration: CalibrationMode = "auto",
-) -> BatchResult:
-    """`test` each row of `x` against one model, and add Benjamini-Hochberg q-values.
+) -> Batch:
+    """`test` each row of `x` against one model, with q-values, and test the rows together.
 
     The rows share one null. Under exchangeable draws each has its own, and stops early.
     """
     options, design = Options(seed, draws, level, calibration), design_for(alternative)
     model = _as_model(model)
     rows = read_spins(x, 2, model.n)
-    return calibrator.test_many(null_for_tests(model), design, rows, model.n, options)
+    null = null_for_tests(model)
+    result = calibrator.test_many(null, design, rows, model.n, options)
+    return Batch(**vars(result), across_rows=across_rows(null, rows, options, result.seed))
 
 
 def describe(
@@ -148,9 +158,7 @@ def sample(
     model = _as_model(model) if signal is None else _as_model(model).with_signal(signal)
     null = null_without_data(model)
     resources.require_time(count * null.seconds_per_draw, "count")
-    # A branch of its own, so that data sampled with a seed are not that seed's null draws.
-    source = Source(seed, (2**32 - 1,))
-    spins, quality = draw_spins(null.sampler, null.measure, count, source)
+    spins, quality = draw_spins(null.sampler, null.measure, count, Source(seed, SAMPLES))
     assumes = "Nothing." if quality.certified else "The chains have found every mode of the model."
     return Samples(model.n, seed, __version__, spins, account(count, quality, assumes))
 

@@ -14,24 +14,24 @@ from rareweak.errors import describe_location, invalid
 ALL_LANES = np.uint64(2**LANES - 1)
 
 
-def read_spins(x: ArrayLike, ndim: int, n: int) -> Bools:
+def read_spins(x: ArrayLike, ndim: int, n: int, name: str = "x") -> Bools:
     """Where `x`, coded 0/1, -1/+1 or as booleans, is +1; as rows of `n` sites."""
-    array = checks.numeric(x, "x", ndim)
+    array = checks.numeric(x, name, ndim)
     if array.shape[-1] != n or not array.size:
-        raise invalid(("x",), f"has shape {array.shape}, but the model has {n} sites.")
+        raise invalid((name,), f"has shape {array.shape}, but the model has {n} sites.")
     up = array == 1
     downs = array.size - np.count_nonzero(up)
     if np.count_nonzero(array == 0) != downs and np.count_nonzero(array == -1) != downs:
-        _refuse_coding(array)
+        _refuse_coding(array, name)
     return np.ascontiguousarray(up).reshape(-1, n)
 
 
-def _refuse_coding(x: NDArray[Any]) -> NoReturn:
-    checks.require(np.isin(x, (-1, 0, 1)), x, "x", "spins are 0/1, -1/+1 or booleans.")
+def _refuse_coding(x: NDArray[Any], name: str) -> NoReturn:
+    checks.require(np.isin(x, (-1, 0, 1)), x, name, "spins are 0/1, -1/+1 or booleans.")
     firsts = sorted((checks.first_position(x == down), down) for down in (0, -1))
     (earlier, one), (later, other) = firsts
-    clash = f"is {other}, but {describe_location(('x', *earlier))} is {one}"
-    raise invalid(("x", *later), f"{clash}; code all spins as 0/1 or all as -1/+1.")
+    clash = f"is {other}, but {describe_location((name, *earlier))} is {one}"
+    raise invalid((name, *later), f"{clash}; code all spins as 0/1 or all as -1/+1.")
 
 
 @kernel

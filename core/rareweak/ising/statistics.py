@@ -14,9 +14,9 @@ from rareweak import checks
 from rareweak.arrays import Bools, Floats, Indices, Words
 from rareweak.calibration.diagnostics import Mixing
 from rareweak.calibration.null import Alternative, Design, Statistic
+from rareweak.compiled.functions import sigmoids
 from rareweak.compiled.jit import inline, kernel
 from rareweak.compiled.lanes import LANES, Lanes, load, maximum, minimum, spread, store, where
-from rareweak.compiled.sigmoid import sigmoids
 from rareweak.ising.links import Links, half_pull, panel_space, uniform_total
 from rareweak.ising.models.model import Model
 from rareweak.ising.spins import pack

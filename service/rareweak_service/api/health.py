@@ -8,6 +8,7 @@ from pydantic import BaseModel
 import rareweak
 from rareweak.calibration.options import MAX_DRAWS
 from rareweak.ising.models.model import MAX_PAIRS, MAX_SITES
+from rareweak.mixtures.operations import MAX_OBSERVATIONS
 from rareweak_service.api import problems
 from rareweak_service.operations.ising import MAX_SAMPLED_SPINS
 
@@ -27,6 +28,7 @@ class Limits(BaseModel):
     seconds: float
     sites: int
     coupled_pairs: int
+    observations: int
     draws: int
     sampled_spins: int
 
@@ -47,8 +49,9 @@ async def health() -> Status:
 @router.get("/readyz", operation_id="readiness", responses=problems.documented(503))
 async def readiness(request: Request) -> Status:
     """Answer 200 once the kernels are compiled. Earlier requests work, but wait for them."""
-    if not request.app.state.ready:
+    if not request.app.state.warm_up.done():
         raise HTTPException(503, "The kernels are being compiled.", {"Retry-After": "2"})
+    request.app.state.warm_up.result()  # a kernel that failed to compile is an error, and is logged
     return Status(status="ok")
 
 
@@ -61,6 +64,7 @@ async def info(request: Request) -> Info:
         seconds=settings.max_seconds,
         sites=MAX_SITES,
         coupled_pairs=MAX_PAIRS,
+        observations=MAX_OBSERVATIONS,
         draws=MAX_DRAWS,
         sampled_spins=MAX_SAMPLED_SPINS,
     )

@@ -16,7 +16,7 @@ MEDIA_TYPE = "application/problem+json"
 
 _MAX_ERRORS = 20
 _MAX_NAME = 64
-_TAGGED_UNIONS = ("model",)
+_TAGGED_UNIONS = ("model", "family")
 _KINDS = {
     InputError: ("invalid-input", "Invalid input"),
     MixingError: ("no-mixing", "The model cannot be sampled"),

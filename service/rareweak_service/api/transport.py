@@ -8,16 +8,18 @@ from inspect import signature
 from typing import Any, TypeVar
 
 import orjson
-from fastapi import HTTPException, Request, Response
+from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, ValidationError, with_config
 
-from rareweak_service.api.problems import MalformedBodyError
+from rareweak_service.api.problems import MalformedBodyError, documented
 
 Argument = TypeVar("Argument")
 Outcome = TypeVar("Outcome")
 
 _SMALL_BODY = 2**18  # parsing this takes about as long as a thread may hold the GIL anyway
+
+_ENCODING = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_PASSTHROUGH_DATACLASS
 
 _workers = ThreadPoolExecutor(32, thread_name_prefix="request")
 
@@ -26,11 +28,17 @@ async def _off_loop(function: Callable[[Argument], Outcome], argument: Argument)
     return await asyncio.get_running_loop().run_in_executor(_workers, function, argument)
 
 
+def _given_fields(result: Any) -> dict[str, Any]:
+    """A field that does not apply is left out, so that no answer holds a null."""
+    fields: dict[str, Any] = vars(result)
+    return {name: value for name, value in fields.items() if value is not None}
+
+
 async def answer(operation: Callable[[Argument], object], body: Argument) -> Response:
     """Run an operation in a worker thread, and send its result as JSON."""
 
     def encoded(body: Argument) -> bytes:
-        return orjson.dumps(operation(body), option=orjson.OPT_SERIALIZE_NUMPY)
+        return orjson.dumps(operation(body), _given_fields, _ENCODING)
 
     return Response(await _off_loop(encoded, body), media_type="application/json")
 
@@ -40,7 +48,15 @@ def described(result: type[Outcome]) -> type[Outcome]:
     return with_config(use_attribute_docstrings=True)(result)
 
 
-class JsonRoute(APIRoute):
+def json_router(resource: str) -> APIRouter:
+    """The router for /v1/`resource`."""
+    responses = documented(413, 415, 422)
+    return APIRouter(
+        prefix=f"/v1/{resource}", tags=[resource], route_class=_JsonRoute, responses=responses
+    )
+
+
+class _JsonRoute(APIRoute):
     """Validates a body straight from its bytes, where FastAPI would first build Python objects.
 
     A route whose endpoint needs more than its body is left to FastAPI.

@@ -4,9 +4,9 @@ import hashlib
 import pickle
 from typing import Any
 
-from rareweak import InputError, WorkLimitError, cache, ising
-from rareweak.calibration.results import BatchResult, Result
-from rareweak.errors import invalid
+from rareweak import WorkLimitError, cache, ising
+from rareweak.calibration.results import Result
+from rareweak.errors import invalid, within
 from rareweak_service.schemas.ising import (
     IsingBatchRequest,
     IsingDescribeRequest,
@@ -27,7 +27,7 @@ def test(request: IsingTestRequest) -> Result:
     return ising.test(request.x, model, **_options(request))
 
 
-def batch(request: IsingBatchRequest) -> BatchResult:
+def batch(request: IsingBatchRequest) -> ising.Batch:
     """Test each of several vectors."""
     _width(request.x, ("x",))
     model = _model(request.model, _width(request.x[0], ("x", 0)))
@@ -65,10 +65,7 @@ def _model(spec: ModelSpec, data_sites: int | None) -> ising.Model:
     if n is None:
         raise invalid(("model", "n"), "is needed, since nothing else gives the number of sites.")
     key = hashlib.sha256(pickle.dumps((n, vars(spec)), protocol=5)).digest()
-    try:
-        model = cache.remember(("model", key), lambda: spec.build(n))
-    except InputError as error:
-        raise InputError(str(error), ("model", *error.location)) from None
+    model = cache.remember(("model", key), lambda: within("model", lambda: spec.build(n)))
     if spec.n not in (None, model.n):
         raise invalid(("model", "n"), f"is {spec.n}, but the model has {model.n} sites.")
     return model

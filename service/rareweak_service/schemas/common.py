@@ -7,7 +7,6 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
-    FailFast,
     Field,
     GetPydanticSchema,
     Tag,
@@ -22,6 +21,9 @@ from rareweak.calibration.seeds import MAX_SEED
 
 BRANCH = "<branch>"
 """Labels the members of a plain union, so that it can be left out of an error's pointer."""
+
+FIRST_FAULT = Field(fail_fast=True)
+"""Stops at a list's first bad entry, so that a million of them cost nothing."""
 
 
 class Body(BaseModel):
@@ -43,16 +45,23 @@ Integer: TypeAlias = Annotated[int, AS_WRITTEN_BY_R]
 Seed: TypeAlias = Annotated[int, Field(ge=0, le=MAX_SEED), AS_WRITTEN_BY_R]
 Index: TypeAlias = Annotated[float, WithJsonSchema({"type": "integer", "minimum": 0})]
 
+
+def _or_boolean(expected: str) -> GetPydanticSchema:
+    members: Any = [core_schema.float_schema(strict=True), core_schema.bool_schema(strict=True)]
+    return GetPydanticSchema(
+        lambda _source, _handler: core_schema.union_schema(
+            members,
+            mode="left_to_right",
+            custom_error_type="number_or_boolean",
+            custom_error_message=f"Input should be {expected} or a boolean",
+        )
+    )
+
+
+_Entry: TypeAlias = Annotated[float, _or_boolean("a number")]
 _Spin: TypeAlias = Annotated[
     float,
-    GetPydanticSchema(
-        lambda _source, _handler: core_schema.union_schema(
-            [core_schema.float_schema(strict=True), core_schema.bool_schema(strict=True)],
-            mode="left_to_right",
-            custom_error_type="spin_type",
-            custom_error_message="Input should be 0/1, -1/+1 or a boolean",
-        )
-    ),
+    _or_boolean("0/1, -1/+1"),
     WithJsonSchema(
         {"anyOf": [{"type": "integer", "minimum": -1, "maximum": 1}, {"type": "boolean"}]}
     ),
@@ -63,11 +72,13 @@ def _array(values: list[float]) -> Floats:
     return np.fromiter(values, np.float64, len(values))
 
 
-Numbers: TypeAlias = Annotated[Floats, ValidateAs(Annotated[list[float], FailFast()], _array)]
-Indices: TypeAlias = Annotated[Floats, ValidateAs(Annotated[list[Index], FailFast()], _array)]
-Spins: TypeAlias = Annotated[Floats, ValidateAs(Annotated[list[_Spin], FailFast()], _array)]
-NumberRows: TypeAlias = Annotated[list[Numbers], FailFast()]
-SpinRows: TypeAlias = Annotated[list[Spins], FailFast()]
+Numbers: TypeAlias = Annotated[Floats, ValidateAs(Annotated[list[float], FIRST_FAULT], _array)]
+Indices: TypeAlias = Annotated[Floats, ValidateAs(Annotated[list[Index], FIRST_FAULT], _array)]
+Spins: TypeAlias = Annotated[Floats, ValidateAs(Annotated[list[_Spin], FIRST_FAULT], _array)]
+_Entries: TypeAlias = Annotated[Floats, ValidateAs(Annotated[list[_Entry], FIRST_FAULT], _array)]
+NumbersOrBooleanRows: TypeAlias = Annotated[list[_Entries], FIRST_FAULT]
+NumberRows: TypeAlias = Annotated[list[Numbers], FIRST_FAULT]
+SpinRows: TypeAlias = Annotated[list[Spins], FIRST_FAULT]
 
 PerSite: TypeAlias = Annotated[Numbers, Tag(BRANCH)] | Annotated[float, Tag(BRANCH)]
 """One number for each site, or one for all, with or without a list around it."""

@@ -5,7 +5,7 @@ import math
 from typing import Annotated, Literal, TypeAlias
 
 import numpy as np
-from pydantic import FailFast, Field, ValidateAs
+from pydantic import Field, ValidateAs
 from typing_extensions import TypedDict
 
 from rareweak import InputError, ising
@@ -14,6 +14,7 @@ from rareweak.ising.models.matrices import Convention
 from rareweak.ising.models.model import MAX_SITES
 from rareweak_service.schemas.common import (
     AS_WRITTEN_BY_R,
+    FIRST_FAULT,
     Body,
     Index,
     Indices,
@@ -102,7 +103,7 @@ class GraphModel(ModelSpec):
 
     kind: Literal["graph"]
     theta: float
-    edges: Annotated[Floats, ValidateAs(Annotated[list[Edge], FailFast()], _edge_array)]
+    edges: Annotated[Floats, ValidateAs(Annotated[list[Edge], FIRST_FAULT], _edge_array)]
 
     def implied_sites(self) -> int | None:
         return super().implied_sites() or _sites_reached(self.edges)
@@ -122,7 +123,7 @@ class LatticeModel(ModelSpec):
 
     kind: Literal["lattice"]
     theta: float
-    shape: Annotated[list[Integer], Field(max_length=24), FailFast()]
+    shape: Annotated[list[Integer], Field(max_length=24), FIRST_FAULT]
 
     def implied_sites(self) -> int | None:
         return max(math.prod(self.shape), 1)

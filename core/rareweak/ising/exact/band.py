@@ -11,9 +11,9 @@ import numpy as np
 from scipy.sparse import csgraph
 
 from rareweak.arrays import Floats, Indices, Words
+from rareweak.compiled.functions import sigmoids, softplus
 from rareweak.compiled.jit import inline, kernel
 from rareweak.compiled.lanes import LANES, load, store, where
-from rareweak.compiled.sigmoid import sigmoids, softplus
 from rareweak.compiled.streams import Stream, lane_stream, logistic
 from rareweak.ising.models.model import Model
 from rareweak.ising.sampler import Traits

@@ -6,8 +6,8 @@ import numpy as np
 
 from rareweak.arrays import Floats
 from rareweak.calibration.discrete import DiscreteLaw
+from rareweak.compiled.functions import SATURATION
 from rareweak.compiled.jit import kernel
-from rareweak.compiled.sigmoid import SATURATION
 from rareweak.ising.exact.band import Band, fill_chances, padded
 from rareweak.ising.models.model import Model
 

@@ -96,7 +96,10 @@ def from_pairs(
     """
     n = site_count(n)
     couplings = checks.bounded(values, "values", 1, MAX_COUPLING)
-    first, second = checks.site_indices(rows, "rows", 1, n), checks.site_indices(cols, "cols", 1, n)
+    first, second = (
+        checks.indices(rows, "rows", 1, n, "sites"),
+        checks.indices(cols, "cols", 1, n, "sites"),
+    )
     for name, ends in (("rows", first), ("cols", second)):
         if len(ends) != len(couplings):
             raise invalid((name,), f"has {len(ends)} entries, but values has {len(couplings)}.")

@@ -61,7 +61,7 @@ def graph(theta: float, edges: ArrayLike, *, n: int, field: ArrayLike | None = N
     `edges` holds pairs of sites, counted from 0. An edge listed twice counts once.
     """
     n = site_count(n)
-    ends = checks.site_indices(edges, "edges", 2, n)
+    ends = checks.indices(edges, "edges", 2, n, "sites")
     if ends.shape[1] != 2 or not len(ends):
         raise invalid(("edges",), f"must be one or more pairs, but has shape {ends.shape}.")
     checks.require(ends[:, 0] != ends[:, 1], ends[:, 0], "edges", "it joins that site to itself.")

@@ -1,16 +1,17 @@
-"""Small runs that between them compile every Ising kernel."""
+"""Small runs that between them compile every kernel."""
 
 from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
+from rareweak import mixtures
 from rareweak.ising.models import matrices, named
 from rareweak.ising.models.model import Model
-from rareweak.ising.operations import sample, test
+from rareweak.ising.operations import batch, sample
 
 
-def warm_up_steps() -> list[Callable[[], None]]:
+def warm_up_steps() -> list[Callable[[], object]]:
     """Each step takes a few seconds the first time, and then loads its kernels from disk."""
     field = np.linspace(-1, 1, 24)
     models: list[Callable[[], Model]] = [
@@ -21,12 +22,18 @@ def warm_up_steps() -> list[Callable[[], None]]:
         partial(named.regular, 3.0, 16, n=24),
         _two_unequal_modes,
     ]
-    return [partial(_exercise, build) for build in models]
+    mixture = partial(mixtures.test, np.linspace(-2, 3, 50), mixtures.Normal(), seed=0, draws=64)
+    return [
+        *(partial(_exercise, build) for build in models),
+        mixture,
+        partial(mixtures.p_value, "berk_jones", 1000, 50),
+        partial(mixture, calibration="simulation"),
+    ]
 
 
 def _exercise(build: Callable[[], Model]) -> None:
     model = build()
-    test(sample(model, seed=0).samples[0], model, seed=0, draws=64)
+    batch(sample(model, seed=0).samples, model, seed=0, draws=64)
 
 
 def _two_unequal_modes() -> Model:

@@ -1,22 +1,23 @@
-"""The logistic function on `float64` lanes, accurate to rounding in both tails."""
+"""Elementary functions of lanes."""
 
 import math
 
 import numpy as np
 
 from rareweak.compiled.jit import inline
-from rareweak.compiled.lanes import Lanes, maximum, minimum, view
+from rareweak.compiled.lanes import Lanes, convert, maximum, minimum, view
 
 SATURATION = 200.0
 """Log-odds are clipped here, which keeps products of two probabilities normal numbers."""
 
+_MANTISSA_BITS = 23
 _ROUNDER = 1.5 * 2**52  # adding this rounds to an integer and leaves it in the low bits
 _ARTANH = tuple(2 / power for power in range(31, 0, -2))
 
 
 @inline
 def sigmoids(log_odds: Lanes) -> tuple[Lanes, Lanes]:
-    """The probabilities p and 1 - p, each with full relative accuracy."""
+    """The `float64` probabilities p and 1 - p, each with full relative accuracy."""
     z = maximum(minimum(log_odds, SATURATION), -SATURATION)
     shifted = z * (1 / math.log(2)) + _ROUNDER
     y = z - (shifted - _ROUNDER) * math.log(2)
@@ -39,3 +40,16 @@ def softplus(z: Lanes) -> Lanes:
     for coefficient in _ARTANH:
         series = series * square + coefficient
     return maximum(z, 0.0) + s * series
+
+
+@inline
+def log_ratio(a: Lanes, b: Lanes) -> Lanes:
+    """log(a / b) for positive `float32` lanes, accurate also where they are close."""
+    # Scale b by the power of two that brings a / b nearest to 1; then log is 2 artanh(s).
+    apart = view(a, np.int32) - view(b, np.int32)
+    power = (apart + (1 << (_MANTISSA_BITS - 1))) & -(1 << _MANTISSA_BITS)
+    b = view(view(b, np.int32) + power, np.float32)
+    s = (a - b) / (a + b)
+    square = s * s
+    series = s * (2 + square * (0.6664183 + square * 0.4176918))  # minimax on |s| <= 0.2
+    return convert(power, np.float32) * (math.log(2) / (1 << _MANTISSA_BITS)) + series

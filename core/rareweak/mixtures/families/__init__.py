@@ -1,0 +1,1 @@
+"""One definition for each family. The examples are those of Kotekal, section 4."""

@@ -1,0 +1,136 @@
+"""Families with a 0/1 observation that is right with probability n^r / (1 + n^r)."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from rareweak import checks
+from rareweak.arrays import Floats
+from rareweak.errors import invalid
+from rareweak.mixtures.families.shift import normal_rate
+from rareweak.mixtures.family import MAX_EXPONENT, Family, Limit, RateFunction, positive, read_rows
+from rareweak.sparse.scores import Scores
+
+
+def rare_event_limit(r: float) -> Limit:
+    """The boundary where a signal is, almost surely, an event of null probability n^-r."""
+    return Limit((1 + r) / 2, "moderate_deviations") if r < 1 else Limit(1.0, "single_signal")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class _Indicator(Family):
+    ndim = 2
+
+    r: float | None = None
+    probability: float | None = None
+
+    def __post_init__(self) -> None:
+        self._check("r", positive, MAX_EXPONENT)
+        self._check("probability", checks.proportion)
+        self._exclude("r", "probability")
+        if self.probability is not None and self.probability <= 0.5:
+            raise invalid(("probability",), f"is {self.probability}; it must be above 1/2.")
+
+    def _log_odds(self, n: int) -> float:
+        value = self._scaled("r", "probability", n, float)
+        return value if self.probability is None else float(special.logit(value))
+
+
+def _read_pairs(data: ArrayLike, layout: str, binary: int) -> Floats:
+    """Rows of two numbers, of which the first `binary` are 0 or 1."""
+    rows = read_rows(data, 2, f"a row is {layout}")
+    checks.require(np.isin(rows[:, :binary], (0, 1)), rows, "rows", "it must be 0 or 1.")
+    return rows
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class BlockModel(_Indicator):
+    """Rows [A, B] say whether a node is linked to the node of interest in two networks.
+
+    Under P it keeps its community, and under Q it changes. `probability` is that of a link within
+    a community, and of none between them.
+    """
+
+    kind = "block_model"
+
+    def _log_chances(self, n: int) -> Floats:
+        """Under P, that A and B differ and that they agree; Q swaps the two."""
+        right, wrong = special.log_expit(np.array([1, -1]) * self._log_odds(n))
+        return np.array([math.log(2) + right + wrong, np.logaddexp(2 * right, 2 * wrong)])
+
+    def score(self, data: ArrayLike) -> Scores:
+        rows = _read_pairs(data, "[A, B]", binary=2)
+        return Scores.discrete(
+            (rows[:, 0] == rows[:, 1]).astype(np.int64), self._log_chances(len(rows))
+        )
+
+    def draw(self, rng: np.random.Generator, count: int, n: int, signal: bool) -> Floats:
+        first, differ = (
+            rng.random(count) < 0.5,
+            rng.random(count) < math.exp(self._log_chances(n)[int(signal)]),
+        )
+        return np.column_stack([first, first ^ differ]).astype(np.float64)
+
+    def rate_function(self) -> RateFunction:
+        r = self._need("r")
+        return RateFunction(lambda t: np.select([t == -r, t == r], [0.0, r], np.inf), (-r, r))
+
+    def limit(self) -> Limit:
+        return rare_event_limit(self._need("r"))
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class SideInformation(_Indicator):
+    """Rows [A, W]: a z-score W, and a 0/1 clue A to whether it is a signal.
+
+    The clue is right with `probability`. A signal's W has the mean sqrt(2 rho log n), or `mean`.
+    """
+
+    kind = "side_information"
+
+    rho: float | None = None
+    mean: float | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._check("rho", positive, MAX_EXPONENT)
+        self._check("mean", positive)
+        self._exclude("rho", "mean")
+
+    def _shift(self, n: int) -> float:
+        return self._scaled("rho", "mean", n, lambda exponent: math.sqrt(2 * exponent))
+
+    def score(self, data: ArrayLike) -> Scores:
+        rows = _read_pairs(data, "[A, W]", binary=1)
+        log_odds = self._log_odds(len(rows))
+        bonus = 2 * log_odds / self._shift(len(rows))  # a clue's worth, in units of W
+        scores = rows[:, 1] + bonus * rows[:, 0]
+        upper, lower = (
+            np.logaddexp(
+                special.log_expit(log_odds) + special.log_ndtr(sign * scores),
+                special.log_expit(-log_odds) + special.log_ndtr(sign * (scores - bonus)),
+            )
+            for sign in (-1, 1)
+        )
+        return Scores.continuous(upper - lower)
+
+    def draw(self, rng: np.random.Generator, count: int, n: int, signal: bool) -> Floats:
+        wrong = rng.random(count) < special.expit(-self._log_odds(n))
+        return np.column_stack(
+            [wrong ^ signal, rng.normal(self._shift(n) if signal else 0, 1, count)]
+        )
+
+    def rate_function(self) -> RateFunction:
+        r, score = self._need("r"), normal_rate(self._need("rho")).rate
+        return RateFunction(lambda t: np.minimum(score(t - r) + r, score(t + r)))
+
+    def limit(self) -> Limit:
+        r, rho = self._need("r"), self._need("rho")
+        if rho <= (1 - r) / 4:
+            return Limit(0.5 + rho + r / 2, "moderate_deviations")
+        if r + rho >= 1:
+            return Limit(1.0, "single_signal")
+        return Limit(1 - (math.sqrt(1 - r) - math.sqrt(rho)) ** 2, "extreme_values")

@@ -1,0 +1,162 @@
+"""Families with two directions u and v, in which P or Q is itself a mixture of normal laws."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from rareweak.arrays import Floats, Ints
+from rareweak.errors import invalid
+from rareweak.mixtures.families.shift import Shifted
+from rareweak.mixtures.family import Limit, RateFunction, Vector, read_rows, unit_vector
+from rareweak.mixtures.quadrature import log_integral, logit_from_tails
+from rareweak.mixtures.tails import (
+    chi_logit,
+    inverse_log_cosh,
+    log_cosh,
+    log_normal_density,
+    log_normal_interval,
+)
+from rareweak.sparse.scores import Scores
+
+_ORTHOGONAL = 1e-6
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class _TwoVectors(Shifted):
+    ndim = 2
+
+    u: Vector | None = None
+    v: Vector | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._check("u", unit_vector)
+        self._check("v", unit_vector)
+        if self.u is not None and self.v is not None:
+            sizes = len(self._need("u")), len(self._need("v"))
+            if sizes[0] != sizes[1]:
+                raise invalid(("v",), f"has {sizes[1]} entries, but u has {sizes[0]}.")
+
+    def _cosine(self) -> float:
+        """u'v; 0 unless both are given."""
+        if self.u is None or self.v is None:
+            return 0.0
+        return float(np.clip(np.dot(self.u, self.v), -1, 1))
+
+    def _projections(self, data: ArrayLike) -> tuple[Floats, Floats]:
+        u, v = self._need("u"), self._need("v")
+        rows = read_rows(data, len(u), f"u has {len(u)}")
+        return rows @ u, rows @ v
+
+    def _around(self, rng: np.random.Generator, count: int, centres: list[Floats]) -> Floats:
+        chosen = rng.choice(np.array(centres), count)
+        return np.asarray(chosen + rng.standard_normal(chosen.shape))
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class TwoDirections(_TwoVectors):
+    """N(0, I) against an equal mixture of N(a u, I) and N(a v, I)."""
+
+    kind = "two_directions"
+
+    def score(self, data: ArrayLike) -> Scores:
+        first, second = self._projections(data)
+        # The half sum and half difference of the projections are independent, with these spreads.
+        common, apart = (math.sqrt((1 + sign * self._cosine()) / 2) for sign in (1, -1))
+        if common < _ORTHOGONAL:
+            return Scores.continuous(chi_logit(np.abs(first - second) / 2, 1))
+        a = self.shift(len(first))
+
+        def log_tail(levels: Floats, upper: bool) -> Floats:
+            def log_integrand(y: Floats, which: Ints) -> Floats:
+                z = (levels[which] - log_cosh(a * apart * y) / a) / common
+                return np.asarray(
+                    math.log(2) + log_normal_density(y) + special.log_ndtr(-z if upper else z)
+                )
+
+            # Past where y alone reaches the level, or costs more than the other coordinate would.
+            alone = inverse_log_cosh(a * levels) / (a * max(apart, _ORTHOGONAL))
+            return log_integral(
+                log_integrand,
+                np.zeros_like(levels),
+                np.minimum(alone, np.abs(levels) / common) + 10,
+            )
+
+        scores = (first + second) / 2 + log_cosh(a * (first - second) / 2) / a
+        return Scores.continuous(logit_from_tails(log_tail, scores))
+
+    def draw(self, rng: np.random.Generator, count: int, n: int, signal: bool) -> Floats:
+        a = self.shift(n) if signal else 0
+        return self._around(rng, count, [a * self._need("u"), a * self._need("v")])
+
+    def rate_function(self) -> RateFunction:
+        r, overlap = self._need("r"), (1 + self._cosine()) / 2
+
+        def rate(t: Floats) -> Floats:
+            either = (t + r) ** 2 / (
+                4 * r
+            )  # for a large L one projection is enough; not for a small
+            return np.where(t >= -r, either, either / overlap if overlap else np.inf)
+
+        return RateFunction(rate, (-r,))
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class SymmetricClusters(_TwoVectors):
+    """Equal normal clusters at a u and -a u, against clusters at a v and -a v, with u'v = 0."""
+
+    kind = "symmetric_clusters"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if abs(self._cosine()) > _ORTHOGONAL:
+            raise invalid(
+                ("v",), f"must be orthogonal to u, but their cosine is {self._cosine():.6g}."
+            )
+
+    def score(self, data: ArrayLike) -> Scores:
+        along_u, along_v = self._projections(data)
+        a = self.shift(len(along_u))
+
+        def log_tail(levels: Floats, upper: bool) -> Floats:
+            def log_integrand(y: Floats, which: Ints) -> Floats:
+                density = np.logaddexp(log_normal_density(y - a), log_normal_density(y + a))
+                edge = inverse_log_cosh(levels[which] + log_cosh(a * y)) / a
+                return np.asarray(density + log_normal_interval(-edge, edge, inside=not upper))
+
+            # Below `start`, any v'x reaches the level.
+            start = inverse_log_cosh(-levels) / a
+            rest = log_integral(log_integrand, start, np.maximum(start, a) + 12)
+            if not upper:
+                return rest
+            return np.asarray(
+                np.logaddexp(rest, log_normal_interval(-start - a, start - a, inside=True))
+            )
+
+        return Scores.continuous(
+            logit_from_tails(log_tail, log_cosh(a * along_v) - log_cosh(a * along_u))
+        )
+
+    def draw(self, rng: np.random.Generator, count: int, n: int, signal: bool) -> Floats:
+        centre = self.shift(n) * self._need("v" if signal else "u")
+        return self._around(rng, count, [centre, -centre])
+
+    def rate_function(self) -> RateFunction:
+        r = self._need("r")
+
+        def rate(t: Floats) -> Floats:
+            square = (t + 2 * r) ** 2 / (4 * r)
+            return np.asarray(np.select([t < -2 * r, t > 2 * r], [square, square - t], square / 2))
+
+        return RateFunction(rate, (-2 * r, 2 * r))
+
+    def limit(self) -> Limit:
+        r = self._need("r")
+        if r <= 0.2:
+            return Limit(0.5 + 1.5 * r, "moderate_deviations")
+        if r >= 0.5:
+            return Limit(1.0, "single_signal")
+        return Limit(math.sqrt(1 - (1 - 2 * r) ** 2), "extreme_values")

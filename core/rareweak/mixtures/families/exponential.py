@@ -1,0 +1,68 @@
+"""Exponential waiting times."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal, TypeAlias, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rareweak import checks
+from rareweak.arrays import Floats
+from rareweak.mixtures.families.binary import rare_event_limit
+from rareweak.mixtures.family import (
+    MAX_EXPONENT,
+    MAX_VALUE,
+    Family,
+    Limit,
+    RateFunction,
+    positive,
+    read_values,
+)
+from rareweak.sparse.scores import Scores
+
+Parametrization: TypeAlias = Literal["scale", "rate"]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Exponential(Family):
+    """Mean 1, against the mean 1 + n^r (`scale`) or the rate 1 + n^r (`rate`)."""
+
+    kind = "exponential"
+
+    r: float | None = None
+    parametrization: Parametrization | None = None
+
+    def __post_init__(self) -> None:
+        self._check("r", positive, MAX_EXPONENT)
+        if self.parametrization is not None:
+            checks.choice(self.parametrization, "parametrization", get_args(Parametrization))
+
+    def _stretches(self) -> bool:
+        return bool(self._need("parametrization") == "scale")
+
+    def _log_factor(self, n: float) -> float:
+        return float(np.logaddexp(0, self._need("r") * math.log(n)))
+
+    def score(self, data: ArrayLike) -> Scores:
+        x = read_values(data)
+        checks.require(x >= 0, x, "values", "a waiting time cannot be negative.")
+        with np.errstate(divide="ignore"):
+            logits = -x - np.log(-np.expm1(-x))
+        return Scores.continuous(logits if self._stretches() else -logits)
+
+    def draw(self, rng: np.random.Generator, count: int, n: int, signal: bool) -> Floats:
+        log_factor = min(self._log_factor(n), math.log(MAX_VALUE / 1000)) if signal else 0
+        return rng.exponential(math.exp(log_factor if self._stretches() else -log_factor), count)
+
+    def rate_function(self) -> RateFunction:
+        r = self._need("r")
+        if self._stretches():
+            return RateFunction(lambda t: np.where(t >= -r, t + r, np.inf), (-r,))
+        return RateFunction(lambda t: np.where(t <= r, r, np.inf), (r,))
+
+    def limit(self) -> Limit:
+        """With `scale` one signal stands out, and the rate function does not give the boundary."""
+        return (
+            Limit(1.0, "single_signal") if self._stretches() else rare_event_limit(self._need("r"))
+        )

@@ -1,0 +1,113 @@
+"""Families that the caller spells out: a finite alphabet, likelihood ratios, or p-values."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rareweak import checks
+from rareweak.arrays import Floats
+from rareweak.errors import invalid
+from rareweak.mixtures.family import MAX_VALUE, Family, Vector, read_values
+from rareweak.sparse.scores import Scores
+
+_TIE = 1e-9  # in log L
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Discrete(Family):
+    """Any finite alphabet. `values` are symbols, counted from 0."""
+
+    kind = "discrete"
+
+    null_pmf: Vector | None = None
+    signal_pmf: Vector | None = None
+
+    def __post_init__(self) -> None:
+        self._check("null_pmf", _pmf)
+        self._check("signal_pmf", _pmf)
+        null, signal = self._pmfs()
+        if len(null) != len(signal):
+            raise invalid(
+                ("signal_pmf",), f"has {len(signal)} entries, but null_pmf has {len(null)}."
+            )
+        if np.allclose(null, signal, rtol=_TIE, atol=0):
+            raise invalid(("signal_pmf",), "equals null_pmf, so there is no signal.")
+
+    def _pmfs(self) -> tuple[Floats, Floats]:
+        for name in ("null_pmf", "signal_pmf"):
+            if getattr(self, name) is None:
+                raise invalid((name,), "is needed.")
+        return np.asarray(self.null_pmf), np.asarray(self.signal_pmf)
+
+    def score(self, data: ArrayLike) -> Scores:
+        null, signal = self._pmfs()
+        symbols = checks.indices(data, "values", 1, len(null), "symbols")
+        possible = null + signal > 0
+        checks.require(possible[symbols], symbols, "values", "both laws give it probability 0.")
+        with np.errstate(divide="ignore"):
+            log_ratios = np.clip(np.log(signal) - np.log(np.where(possible, null, 1)), -1e4, 1e4)
+        order = np.flatnonzero(possible)[np.argsort(-log_ratios[possible])]
+        levels = np.zeros(len(null), dtype=np.int64)
+        levels[order[1:]] = np.cumsum(np.diff(log_ratios[order]) < -_TIE)
+        with np.errstate(divide="ignore"):
+            return Scores.discrete(levels[symbols], np.log(np.bincount(levels, null)))
+
+    def draw(self, rng: np.random.Generator, count: int, n: int, signal: bool) -> Floats:
+        pmf = self._pmfs()[int(signal)]
+        return rng.choice(len(pmf), count, p=pmf).astype(np.float64)
+
+
+def _pmf(values: ArrayLike, name: str) -> Floats:
+    pmf = checks.bounded(values, name, 1, MAX_VALUE)
+    checks.require(pmf >= 0, pmf, name, "a probability cannot be negative.")
+    if abs(pmf.sum() - 1) > 1e-6:
+        raise invalid((name,), f"sums to {pmf.sum():.9g}; it must sum to 1.")
+    return np.asarray(pmf / pmf.sum())
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Custom(Family):
+    """`values` are log L, or any score that grows with it; `null_log_ratio` is a sample under P."""
+
+    kind = "custom"
+
+    null_log_ratio: Vector | None = None
+
+    def __post_init__(self) -> None:
+        self._check("null_log_ratio", checks.bounded, 1, MAX_VALUE)
+        if self.null_log_ratio is not None and not np.size(self.null_log_ratio):
+            raise invalid(("null_log_ratio",), "is empty.")
+
+    def score(self, data: ArrayLike) -> Scores:
+        return Scores.pooled(read_values(data), self._need("null_log_ratio"))
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class PValues(Family):
+    """Uniform against smaller. Give `values`, or `neg_log10_p` for those too small for a double.
+
+    `hc_star` comes only on request: it reads conservative p-values, such as 1, as signal.
+    """
+
+    kind = "p_values"
+    default_statistics = ("hc", "berk_jones", "min_p", "cauchy")
+
+    def score(self, data: ArrayLike) -> Scores:
+        p = checks.numeric(data, "values", 1).astype(np.float64, copy=False)
+        rule = "p-values lie from 0 to 1. If these are -log10 p, send them as neg_log10_p."
+        checks.require((p >= 0) & (p <= 1), p, "values", rule)
+        with np.errstate(divide="ignore"):
+            logits = np.log(p)
+            logits -= np.log1p(-p)
+        return Scores.continuous(logits)
+
+    def score_logarithms(self, neg_log10_p: ArrayLike) -> Scores:
+        """The same, from -log10 p."""
+        depths = checks.bounded(neg_log10_p, "neg_log10_p", 1, MAX_VALUE)
+        checks.require(depths >= 0, depths, "neg_log10_p", "-log10 p cannot be negative.")
+        logits = depths * -math.log(10)
+        with np.errstate(divide="ignore"):
+            logits -= np.log(-np.expm1(logits))
+        return Scores.continuous(logits)

@@ -1,0 +1,217 @@
+"""Normal families whose signal changes the variance, so that log L is a quadratic form."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import linalg
+
+from rareweak import checks
+from rareweak.arrays import Floats, Ints
+from rareweak.errors import invalid
+from rareweak.mixtures.families.shift import Shifted, normal_limit, normal_rate
+from rareweak.mixtures.family import (
+    MAX_EXPONENT,
+    MAX_PARAMETER,
+    Family,
+    Limit,
+    Matrix,
+    RateFunction,
+    positive,
+    read_rows,
+    read_values,
+)
+from rareweak.mixtures.quadrature import log_integral, logit_from_tails
+from rareweak.mixtures.tails import (
+    chi_logit,
+    log_chi_density,
+    log_normal_interval,
+    log_quadratic_tail,
+    normal_logit,
+)
+from rareweak.sparse.scores import Scores
+
+_MAX_DIMENSION = 100_000
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class _MaybeShifted(Shifted):
+    """Here the variance alone can be the signal, so a may be 0."""
+
+    def __post_init__(self) -> None:
+        self._check("r", checks.number, 0, MAX_EXPONENT)
+        self._check("mean", checks.number, 0, MAX_PARAMETER)
+        self._exclude("r", "mean")
+
+    def _require_signal(self, name: str, neutral: float) -> None:
+        if getattr(self, name) == neutral and 0 in (self.r, self.mean):
+            raise invalid((name,), f"is {neutral:g} and the mean is 0, so there is no signal.")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class HeteroscedasticNormal(_MaybeShifted):
+    """N(0, 1) against N(a, variance)."""
+
+    kind = "heteroscedastic_normal"
+
+    variance: float | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._check("variance", positive)
+        self._require_signal("variance", 1)
+
+    def score(self, data: ArrayLike) -> Scores:
+        x, variance = read_values(data), self._need("variance")
+        if variance == 1:
+            return Scores.continuous(normal_logit(x))
+        # L is equal at x and at its mirror image about the vertex.
+        mirror = 2 * self.shift(len(x)) / (1 - variance) - x
+        ends = np.minimum(x, mirror), np.maximum(x, mirror)
+        logits = log_normal_interval(*ends, inside=False) - log_normal_interval(*ends, inside=True)
+        return Scores.continuous(logits if variance > 1 else -logits)
+
+    def draw(self, rng: np.random.Generator, count: int, n: int, signal: bool) -> Floats:
+        if not signal:
+            return rng.standard_normal(count)
+        return rng.normal(self.shift(n), math.sqrt(self._need("variance")), count)
+
+    def rate_function(self) -> RateFunction:
+        return normal_rate(self._need("r"), self._need("variance"))
+
+    def limit(self) -> Limit:
+        return normal_limit(self._need("r"), self._need("variance"))
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class LowRank(Family):
+    """N(0, I) against N(0, I + r Proj), where Proj projects onto the span of `basis`."""
+
+    kind = "low_rank"
+    ndim = 2
+
+    r: float | None = None
+    basis: Matrix | None = None
+
+    def __post_init__(self) -> None:
+        self._check("r", positive)
+        self._check("basis", _orthonormal)
+
+    def score(self, data: ArrayLike) -> Scores:
+        basis = self._need("basis")
+        rows = read_rows(data, basis.shape[1], f"the vectors of basis have {basis.shape[1]}")
+        return Scores.continuous(chi_logit(np.linalg.norm(rows @ basis.T, axis=1), len(basis)))
+
+    def draw(self, rng: np.random.Generator, count: int, n: int, signal: bool) -> Floats:
+        basis = self._need("basis")
+        rows = rng.standard_normal((count, basis.shape[1]))
+        stretch = math.sqrt(1 + self._need("r")) - 1 if signal else 0
+        return np.asarray(rows + stretch * (rows @ basis.T) @ basis)
+
+    def rate_function(self) -> RateFunction:
+        return normal_rate(0, 1 + self._need("r"))
+
+    def limit(self) -> Limit:
+        return normal_limit(0, 1 + self._need("r"))
+
+
+def _orthonormal(values: ArrayLike, name: str) -> Floats:
+    vectors = checks.bounded(values, name, 2, MAX_PARAMETER)
+    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+    basis = (
+        linalg.orth((vectors / lengths).T, rcond=1e-9).T if vectors.size and lengths.all() else []
+    )
+    if len(basis) < max(len(vectors), 1):
+        raise invalid((name,), "must be a list of linearly independent vectors.")
+    return np.asarray(basis)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Equicorrelated(_MaybeShifted):
+    """N(0, I) against the mean a / sqrt(dimension) in each coordinate, with correlation rho.
+
+    A test takes `dimension` from its rows.
+    """
+
+    kind = "equicorrelated"
+    ndim = 2
+
+    rho: float | None = None
+    dimension: int | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._check("rho", checks.number, -1, 1)
+        self._check("dimension", checks.integer, 2, _MAX_DIMENSION)
+        self._require_signal("rho", 0)
+        if self.rho is not None:
+            self._variances(self.dimension or 2, ("rho",))
+
+    def _variances(
+        self, dimension: int, location: tuple[str, ...] = ("family", "rho")
+    ) -> tuple[float, float]:
+        """Of the signal along the diagonal, and in each direction across it."""
+        rho = self._need("rho")
+        along, across = 1 + rho * (dimension - 1), 1 - rho
+        if min(along, across) < 1e-9:
+            rule = f"in {dimension} dimensions it must lie between {-1 / (dimension - 1):.6g} and 1"
+            raise invalid(
+                location, f"is {rho}; {rule}, or the covariance is not positive definite."
+            )
+        return along, across
+
+    def score(self, data: ArrayLike) -> Scores:
+        rows = read_rows(data, self.dimension, f"dimension is {self.dimension}")
+        n, dimension = rows.shape
+        if dimension < 2:
+            raise invalid(("rows", 0), "must have two entries or more.")
+        along, across = self._variances(dimension)
+        z = rows.sum(axis=1) / math.sqrt(dimension)
+        if 1 in (along, across):
+            return Scores.continuous(normal_logit(z))
+        curvature, slope, weight = 1 - 1 / along, self.shift(n) / along, 1 - 1 / across
+
+        def log_tail(levels: Floats, upper: bool) -> Floats:
+            def log_integrand(radius: Floats, which: Ints) -> Floats:
+                rest = levels[which] - weight * radius**2
+                return log_chi_density(radius, dimension - 1) + log_quadratic_tail(
+                    curvature, slope, rest, upper
+                )
+
+            reach = np.sqrt(np.abs(levels / weight)) + math.sqrt(dimension) + 12
+            # Up to `corner` the quadratic in z is on one side of the level for every z.
+            corner = np.sqrt(np.clip((levels + slope**2 / curvature) / weight, 0, reach**2))
+            before = log_integral(log_integrand, np.zeros_like(levels), corner)
+            return np.asarray(np.logaddexp(before, log_integral(log_integrand, corner, reach + 10)))
+
+        scores = curvature * z**2 + 2 * slope * z + weight * dimension * rows.var(axis=1)
+        return Scores.continuous(logit_from_tails(log_tail, scores))
+
+    def draw(self, rng: np.random.Generator, count: int, n: int, signal: bool) -> Floats:
+        dimension = self._need("dimension")
+        rows = rng.standard_normal((count, dimension))
+        if not signal:
+            return rows
+        (along, across), means = self._variances(dimension), rows.mean(axis=1, keepdims=True)
+        spread = math.sqrt(along) * means + math.sqrt(across) * (rows - means)
+        return np.asarray(spread + self.shift(n) / math.sqrt(dimension))
+
+    def rate_function(self) -> RateFunction:
+        """The cheaper of moving along the diagonal alone, and moving across it as well."""
+        r, (along, across) = self._need("r"), self._variances(self._need("dimension"))
+        alone = normal_rate(r, along)
+        if along == 1:
+            return alone
+        curvature, slope, weight = 1 - 1 / along, math.sqrt(r) / along, 1 - 1 / across
+        y = slope / (weight - curvature)
+        junction = curvature * y**2 + 2 * slope * y - r / along
+
+        def rate(t: Floats) -> Floats:
+            sideways = (t - junction) / weight
+            return np.where(sideways > 0, y**2 + sideways, alone.rate(t))
+
+        return RateFunction(rate, (junction,))
+
+    def limit(self) -> Limit:
+        return normal_limit(self._need("r"), self._variances(self._need("dimension"))[0])

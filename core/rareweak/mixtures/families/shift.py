@@ -1,0 +1,196 @@
+"""Families in which the signal shifts a normal law by a = sqrt(2 r log n), or by `mean`."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import linalg
+
+from rareweak import checks
+from rareweak.arrays import Floats
+from rareweak.errors import InputError, invalid
+from rareweak.mixtures.family import (
+    MAX_EXPONENT,
+    MAX_PARAMETER,
+    MAX_VALUE,
+    Family,
+    Limit,
+    Matrix,
+    RateFunction,
+    Vector,
+    positive,
+    read_rows,
+    read_values,
+    unit_vector,
+)
+from rareweak.mixtures.tails import normal_logit
+from rareweak.sparse.scores import Scores
+
+
+def normal_limit(r: float, variance: float = 1.0) -> Limit:
+    """The boundary for N(0, 1) against N(sqrt(2 r log n), variance)."""
+    if 2 * math.sqrt(r) + variance <= 2 and variance < 2:
+        return Limit(0.5 + r / (2 - variance), "moderate_deviations")
+    if r >= 1:
+        return Limit(1.0, "single_signal")
+    return Limit(1 - (1 - math.sqrt(r)) ** 2 / variance, "extreme_values")
+
+
+def normal_rate(r: float, variance: float = 1.0) -> RateFunction:
+    """For the same pair: the least y^2 at which y^2 - (y - sqrt(r))^2 / variance equals t."""
+    curvature, slope = 1 - 1 / variance, math.sqrt(r) / variance
+
+    def rate(t: Floats) -> Floats:
+        level = t + r / variance
+        discriminant = slope**2 + curvature * level
+        pivot = slope + np.sqrt(np.maximum(discriminant, 0))
+        root = np.divide(level, pivot, out=np.zeros_like(level), where=pivot > 0)
+        reachable = discriminant >= -1e-14 * slope**2
+        return np.where(reachable & ((pivot > 0) | (level == 0)), root**2, np.inf)
+
+    return RateFunction(rate, (-(slope**2) / curvature - r / variance,) if curvature else ())
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Shifted(Family):
+    """A family whose signal has a mean of length a, and whose boundary is the normal one."""
+
+    r: float | None = None
+    mean: float | None = None
+
+    def __post_init__(self) -> None:
+        self._check("r", positive, MAX_EXPONENT)
+        self._check("mean", positive)
+        self._exclude("r", "mean")
+
+    def shift(self, n: int) -> float:
+        """a."""
+        return self._scaled("r", "mean", n, lambda exponent: math.sqrt(2 * exponent))
+
+    def rate_function(self) -> RateFunction:
+        return normal_rate(self._need("r"))
+
+    def limit(self) -> Limit:
+        return normal_limit(self._need("r"))
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Normal(Shifted):
+    """N(0, 1) against N(a, 1). `values` are z-scores, and large ones are evidence."""
+
+    kind = "normal"
+
+    def score(self, data: ArrayLike) -> Scores:
+        return Scores.continuous(normal_logit(read_values(data)))
+
+    def draw(self, rng: np.random.Generator, count: int, n: int, signal: bool) -> Floats:
+        return rng.normal(self.shift(n) if signal else 0, 1, count)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class MultivariateNormal(Shifted):
+    """N(0, covariance) against N(a direction, covariance). The default covariance is I."""
+
+    kind = "multivariate_normal"
+    ndim = 2
+
+    direction: Vector | None = None
+    covariance: Matrix | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._check("direction", unit_vector)
+        self._check("covariance", _positive_definite)
+        if self.direction is not None and self.covariance is not None:
+            sizes = len(self._need("direction")), len(self._need("covariance"))
+            if sizes[0] != sizes[1]:
+                raise invalid(
+                    ("covariance",), f"has {sizes[1]} rows, but direction has {sizes[0]} entries."
+                )
+
+    def _weights(self) -> Floats:
+        """covariance^-1 direction."""
+        direction = self._need("direction")
+        if self.covariance is None:
+            return np.asarray(direction)
+        return np.asarray(linalg.cho_solve(linalg.cho_factor(self.covariance), direction))
+
+    def _gain(self) -> float:
+        return 1.0 if self.covariance is None else float(self._weights() @ self._need("direction"))
+
+    def score(self, data: ArrayLike) -> Scores:
+        weights = self._weights()
+        rows = read_rows(data, len(weights), f"direction has {len(weights)}")
+        return Scores.continuous(normal_logit(rows @ weights / math.sqrt(self._gain())))
+
+    def draw(self, rng: np.random.Generator, count: int, n: int, signal: bool) -> Floats:
+        direction = self._need("direction")
+        rows = rng.standard_normal((count, len(direction)))
+        if self.covariance is not None:
+            rows = rows @ linalg.cholesky(self.covariance)
+        return np.asarray(rows + self.shift(n) * direction) if signal else rows
+
+    def rate_function(self) -> RateFunction:
+        return normal_rate(self._need("r") * self._gain())
+
+    def limit(self) -> Limit:
+        return normal_limit(self._need("r") * self._gain())
+
+
+def _positive_definite(values: ArrayLike, name: str) -> Floats:
+    matrix = checks.bounded(values, name, 2, MAX_PARAMETER**2)
+    if matrix.shape[0] != matrix.shape[1] or not matrix.size:
+        raise invalid((name,), f"must be square, but has shape {matrix.shape}.")
+    scales = np.sqrt(np.abs(np.outer(matrix.diagonal(), matrix.diagonal())))
+    checks.require(
+        np.abs(matrix - matrix.T) <= 1e-6 * scales,
+        matrix,
+        name,
+        "the matrix is not symmetric there.",
+    )
+    # Judged as a correlation matrix, so that the units of the coordinates do not matter.
+    matrix = (matrix + matrix.T) / 2
+    if (
+        matrix.diagonal().min() < MAX_PARAMETER**-2
+        or np.linalg.eigvalsh(matrix / scales)[0] < 1e-12
+    ):
+        raise InputError(f"{name} is not positive definite.", (name,))
+    return matrix
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class BrownianDrift(Shifted):
+    """Brownian paths on an even grid over [0, 1], against paths with the drift a f.
+
+    `drift` is f on that grid, and is scaled so that its slope has mean square 1. Both start at 0.
+    """
+
+    kind = "brownian_drift"
+    ndim = 2
+
+    drift: Vector | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._check("drift", checks.bounded, 1, MAX_VALUE)
+        if self.drift is not None:
+            start = self._need("drift")[:1]
+            checks.require(start == 0, start, "drift", "it must start at 0.")
+            self._slopes()
+
+    def _slopes(self) -> Floats:
+        return unit_vector(np.diff(self._need("drift")), "drift")
+
+    def score(self, data: ArrayLike) -> Scores:
+        slopes = self._slopes()
+        paths = read_rows(data, len(slopes) + 1, f"drift has {len(slopes) + 1}")
+        checks.require(paths[:, :1] == 0, paths, "rows", "a path must start at 0.")
+        return Scores.continuous(normal_logit(np.diff(paths) @ slopes * math.sqrt(len(slopes))))
+
+    def draw(self, rng: np.random.Generator, count: int, n: int, signal: bool) -> Floats:
+        slopes = self._slopes()
+        steps = rng.standard_normal((count, len(slopes))) + (
+            self.shift(n) * slopes if signal else 0
+        )
+        return np.pad(np.cumsum(steps, axis=1), ((0, 0), (1, 0))) / math.sqrt(len(slopes))

@@ -1,0 +1,137 @@
+"""What defines a family of sparse mixtures, for tests, boundaries and power alike.
+
+Under the null, n observations follow P. Under the alternative they follow (1 - eps) P + eps Q, with
+eps = n^-beta. A family is a frozen dataclass of its parameters. All are optional, and each use
+asks only for those that its answer depends on.
+"""
+
+import abc
+import dataclasses
+import math
+from collections.abc import Callable
+from typing import Annotated, Any, ClassVar, NamedTuple, NoReturn, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rareweak import checks
+from rareweak.arrays import Floats
+from rareweak.errors import InputError, invalid
+from rareweak.sparse.scores import Scores
+
+Vector: TypeAlias = Annotated[ArrayLike, "vector"]
+Matrix: TypeAlias = Annotated[ArrayLike, "matrix"]
+
+MAX_EXPONENT = 100.0
+MAX_PARAMETER = 1e6
+MAX_VALUE = 1e100
+MAX_COORDINATE = 1e6
+
+
+class Limit(NamedTuple):
+    """The detection boundary as n grows, and which case of its formula applies."""
+
+    beta_star: float
+    regime: str
+
+
+class RateFunction(NamedTuple):
+    """I(t), where log L / log n is near t with null probability n^-I(t); infinite where never."""
+
+    rate: Callable[[Floats], Floats]
+    landmarks: tuple[float, ...] = ()
+    """Points that a grid must include: isolated ones, and the ends of where I is finite."""
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True, eq=False)
+class Family(abc.ABC):
+    """A null law P and a signal law Q, with L the likelihood ratio of Q to P."""
+
+    kind: ClassVar[str]
+    ndim: ClassVar[int] = 1
+    """1 if an observation is a number, so that data are `values`; 2 if they are `rows`."""
+    default_statistics: ClassVar[tuple[str, ...]] = (
+        "hc_star",
+        "hc",
+        "berk_jones",
+        "min_p",
+        "cauchy",
+    )
+
+    @abc.abstractmethod
+    def score(self, data: ArrayLike) -> Scores:
+        """Each observation's u = P(L(Y) >= L(observation)), for Y from P."""
+
+    def draw(self, rng: np.random.Generator, count: int, n: int, signal: bool) -> Floats:
+        """`count` observations from Q, or from P, as they are in a study of n observations."""
+        self._lacks("cannot be sampled, since it does not say what its signal is")
+
+    def rate_function(self) -> RateFunction:
+        """Of log L under P."""
+        self._lacks("has no rate function, since it does not say how its signal grows with n")
+
+    def limit(self) -> Limit | None:
+        """beta* in closed form, or None if it has to be found from the rate function."""
+        return None
+
+    def _lacks(self, reason: str) -> NoReturn:
+        raise InputError(f"The {self.kind} family {reason}.", ("family", "kind"))
+
+    def _need(self, name: str) -> Any:
+        value = getattr(self, name)
+        if value is None:
+            raise invalid(("family", name), f"is needed for this use of the {self.kind} family.")
+        return value
+
+    def _check(self, name: str, check: Callable[..., Any], *arguments: Any) -> None:
+        """Replace a parameter, if it was given, by its checked form."""
+        if getattr(self, name) is not None:
+            object.__setattr__(self, name, check(getattr(self, name), name, *arguments))
+
+    def _exclude(self, first: str, second: str) -> None:
+        if getattr(self, first) is not None and getattr(self, second) is not None:
+            raise invalid((second,), f"and {first} say the same thing; give only one.")
+
+    def _scaled(
+        self, exponent: str, natural: str, n: int, formula: Callable[[float], float]
+    ) -> float:
+        """A natural parameter: as given, or else `formula` of its exponent times log n."""
+        if getattr(self, natural) is not None:
+            return float(getattr(self, natural))
+        if getattr(self, exponent) is None:
+            raise invalid(
+                ("family", exponent),
+                f"or {natural} is needed for this use of the {self.kind} family.",
+            )
+        if n == 1:
+            raise invalid(("family", exponent), f"gives no signal when n is 1; give {natural}.")
+        return formula(getattr(self, exponent) * math.log(n))
+
+
+def positive(value: float, name: str, high: float = MAX_PARAMETER) -> float:
+    """A number above 0."""
+    if checks.number(value, name, 0, high) < 1e-12:
+        raise invalid((name,), f"is {value}; it must be positive (1e-12 or more).")
+    return float(value)
+
+
+def unit_vector(values: ArrayLike, name: str) -> Floats:
+    """A direction, scaled to length 1."""
+    vector = checks.bounded(values, name, 1, MAX_VALUE)
+    if not vector.any():
+        raise invalid((name,), "has no direction, since it is empty or zero.")
+    vector = vector / np.abs(vector).max()
+    return np.asarray(vector / np.linalg.norm(vector))
+
+
+def read_values(data: ArrayLike) -> Floats:
+    """Observations that are numbers."""
+    return checks.bounded(data, "values", 1, MAX_VALUE)
+
+
+def read_rows(data: ArrayLike, width: int | None, reason: str = "") -> Floats:
+    """Observations that are vectors, of the `width` that `reason` accounts for."""
+    rows = checks.bounded(data, "rows", 2, MAX_COORDINATE)
+    if width not in (None, rows.shape[1]):
+        raise invalid(("rows", 0), f"has {rows.shape[1]} entries, but {reason}.")
+    return rows

@@ -1,0 +1,50 @@
+"""The wire form of each mixture family, derived from the library's definition of it."""
+
+import dataclasses
+import functools
+import inspect
+import operator
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias, get_args
+
+from pydantic import Field, create_model
+
+from rareweak import mixtures
+from rareweak.errors import within
+from rareweak.mixtures.family import Family, Matrix, Vector
+from rareweak_service.schemas.common import Body, Integer, NumberRows, Numbers
+
+_FAMILIES: dict[str, type[Family]] = {
+    member.kind: member
+    for member in vars(mixtures).values()
+    if isinstance(member, type) and hasattr(member, "kind")
+}
+_WIRE_TYPES: dict[Any, Any] = {Vector: Numbers, Matrix: NumberRows, int: Integer}
+
+
+class FamilySpec(Body):
+    """A family and those of its parameters that the request needs."""
+
+    kind: str
+
+    def build(self) -> Family:
+        """The library's family."""
+        parameters = {name: value for name, value in self if name != "kind"}
+        return within("family", lambda: _FAMILIES[self.kind](**parameters))
+
+
+def _spec(family: type[Family]) -> type[FamilySpec]:
+    fields: dict[str, Any] = {"kind": (Literal[family.kind], ...)}
+    for field in dataclasses.fields(family):
+        given, _none = get_args(field.type)
+        fields[field.name] = (_WIRE_TYPES.get(given, given) | None, None)
+    return create_model(
+        f"{family.__name__}Family", __base__=FamilySpec, __doc__=inspect.getdoc(family), **fields
+    )
+
+
+if TYPE_CHECKING:
+    AnyFamily: TypeAlias = FamilySpec
+else:
+    AnyFamily = Annotated[
+        functools.reduce(operator.or_, map(_spec, _FAMILIES.values())), Field(discriminator="kind")
+    ]

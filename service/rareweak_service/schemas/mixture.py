@@ -1,0 +1,32 @@
+"""Requests to /v1/mixture."""
+
+from typing import Annotated
+
+from pydantic import ConfigDict, Field
+
+from rareweak.sparse.statistics import Name
+from rareweak_service.schemas.common import Calibrated, Numbers, NumbersOrBooleanRows
+from rareweak_service.schemas.families import AnyFamily
+
+
+class MixtureTestRequest(Calibrated):
+    """Independent observations, in one of `values`, `rows` and `neg_log10_p`, and their family."""
+
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [
+                {"family": {"kind": "normal"}, "values": [0.3, -1.2, 3.4, 0.8, 2.9, -0.1]},
+                {"family": {"kind": "p_values"}, "neg_log10_p": [0.2, 412, 1.1]},
+            ]
+        }
+    )
+
+    family: AnyFamily
+    values: Numbers | None = None
+    """For a family whose observations are numbers."""
+    rows: NumbersOrBooleanRows | None = None
+    """For a family whose observations are vectors."""
+    neg_log10_p: Numbers | None = None
+    """For `p_values`, in place of `values`."""
+    statistics: Annotated[list[Name], Field(min_length=1, max_length=20)] | None = None
+    """Which to report. The default is all, but for `hc_star` of `p_values`."""
