@@ -1,6 +1,6 @@
 """Tests for signal that is too rare and too weak to see site by site."""
 
-from rareweak import ising, mixtures
+from rareweak import boundaries, ising, mixtures
 from rareweak.errors import InputError, MixingError, RareweakError, WorkLimitError
 from rareweak.resources import configure
 from rareweak.version import __version__
@@ -11,6 +11,7 @@ __all__ = [
     "RareweakError",
     "WorkLimitError",
     "__version__",
+    "boundaries",
     "configure",
     "ising",
     "mixtures",

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from rareweak import mixtures
+from rareweak import boundaries, mixtures
 from rareweak.ising.models import matrices, named
 from rareweak.ising.models.model import Model
 from rareweak.ising.operations import batch, sample
@@ -25,6 +25,7 @@ def warm_up_steps() -> list[Callable[[], object]]:
     mixture = partial(mixtures.test, np.linspace(-2, 3, 50), mixtures.Normal(), seed=0, draws=64)
     return [
         *(partial(_exercise, build) for build in models),
+        partial(boundaries.from_rate_table, [0, 1], [0, 1]),
         mixture,
         partial(mixtures.p_value, "berk_jones", 1000, 50),
         partial(mixture, calibration="simulation"),

@@ -8,7 +8,7 @@ from fastapi import FastAPI
 
 import rareweak
 from rareweak.warm_up import warm_up_steps
-from rareweak_service.api import health, ising, mixture, problems
+from rareweak_service.api import boundary, health, ising, mixture, problems
 from rareweak_service.settings import Settings
 
 
@@ -31,7 +31,12 @@ def create_app(settings: Settings) -> FastAPI:
         summary=rareweak.__doc__,
         version=rareweak.__version__,
         lifespan=lifespan,
-        routes=[*ising.router.routes, *mixture.router.routes, *health.router.routes],
+        routes=[
+            *ising.router.routes,
+            *mixture.router.routes,
+            *boundary.router.routes,
+            *health.router.routes,
+        ],
         redoc_url=None,
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )

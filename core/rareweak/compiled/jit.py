@@ -1,7 +1,9 @@
 """The one place that sets numba's options."""
 
 import contextlib
+import functools
 import hashlib
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -12,22 +14,30 @@ from numba.core.caching import FunctionCache
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def _fingerprint_kernel_sources() -> str:
-    sources = (path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
-    compiled = (
-        text for text in sources if b"@kernel" in text or b"numba" in text or b"@inline" in text
+_ROOT = Path(__file__).parents[2]
+_IMPORT = re.compile(r"^from (rareweak[\w.]*) import ([\w, ]*)", re.MULTILINE)
+
+
+@functools.cache
+def _fingerprint(module: str) -> str:
+    """A hash of a module's source, and of every module of this package that it imports."""
+    path = _ROOT.joinpath(*module.split(".")).with_suffix(".py")
+    if not path.is_file():
+        return ""
+    source = path.read_text(encoding="utf-8")
+    imported = (
+        candidate
+        for parent, names in _IMPORT.findall(source)
+        for candidate in (parent, *(f"{parent}.{name}" for name in re.findall(r"\w+", names)))
     )
-    return hashlib.sha256(b"".join(compiled)).hexdigest()
-
-
-_FINGERPRINT = _fingerprint_kernel_sources()
+    return hashlib.sha256("".join([source, *map(_fingerprint, imported)]).encode()).hexdigest()
 
 
 class _PackageCache(FunctionCache):
     """numba's disk cache, which by itself misses a change to a helper in another file."""
 
     def _index_key(self, sig: Any, codegen: Any) -> Any:
-        return (*super()._index_key(sig, codegen), _FINGERPRINT)
+        return (*super()._index_key(sig, codegen), _fingerprint(self._py_func.__module__))
 
 
 def kernel(function: Function) -> Function:

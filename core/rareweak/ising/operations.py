@@ -85,7 +85,7 @@ def test(
         calibration: `simulation` uses draws even where an exact law exists.
     """
     options, design = Options(seed, draws, level, calibration), design_for(alternative)
-    model = _as_model(model)
+    model = as_model(model)
     rows = read_spins(x, 1, model.n)
     return calibrator.test_one(null_for_tests(model), design, rows, model.n, options)
 
@@ -105,7 +105,7 @@ def batch(
     The rows share one null. Under exchangeable draws each has its own, and stops early.
     """
     options, design = Options(seed, draws, level, calibration), design_for(alternative)
-    model = _as_model(model)
+    model = as_model(model)
     rows = read_spins(x, 2, model.n)
     null = null_for_tests(model)
     result = calibrator.test_many(null, design, rows, model.n, options)
@@ -128,7 +128,7 @@ def describe(
         MixingError: Critical values were asked for, and the model cannot be sampled.
     """
     options, design = Options(seed, draws, level, calibration), design_for(alternative)
-    model = _as_model(model)
+    model = as_model(model)
     used_seed, bounds, made_by = seed_or_fresh(options.seed), None, None
     if critical_values:
         null = null_without_data(model)
@@ -155,7 +155,7 @@ def sample(
     """
     count = checks.integer(count, "count", 1, MAX_DRAWS)
     seed = seed_or_fresh(Options(seed).seed)
-    model = _as_model(model) if signal is None else _as_model(model).with_signal(signal)
+    model = as_model(model) if signal is None else as_model(model).with_signal(signal)
     null = null_without_data(model)
     resources.require_time(count * null.seconds_per_draw, "count")
     spins, quality = draw_spins(null.sampler, null.measure, count, Source(seed, SAMPLES))
@@ -163,5 +163,6 @@ def sample(
     return Samples(model.n, seed, __version__, spins, account(count, quality, assumes))
 
 
-def _as_model(model: ModelLike) -> Model:
+def as_model(model: ModelLike) -> Model:
+    """A model as it is, or the model of a bare coupling matrix."""
     return model if isinstance(model, Model) else from_matrix(model)

@@ -8,20 +8,24 @@ asks only for those that its answer depends on.
 import abc
 import dataclasses
 import math
-from collections.abc import Callable
-from typing import Annotated, Any, ClassVar, NamedTuple, NoReturn, TypeAlias
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, NoReturn, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from rareweak import checks
 from rareweak.arrays import Floats
-from rareweak.errors import InputError, invalid
+from rareweak.errors import InputError, invalid, within
+from rareweak.mixtures.log_ratio import Law
 from rareweak.sparse.scores import Scores
 
 Vector: TypeAlias = Annotated[ArrayLike, "vector"]
 Matrix: TypeAlias = Annotated[ArrayLike, "matrix"]
 
+Regime: TypeAlias = Literal["moderate_deviations", "extreme_values", "single_signal"]
+
+WEAKEST = 1e-12
 MAX_EXPONENT = 100.0
 MAX_PARAMETER = 1e6
 MAX_VALUE = 1e100
@@ -32,7 +36,11 @@ class Limit(NamedTuple):
     """The detection boundary as n grows, and which case of its formula applies."""
 
     beta_star: float
-    regime: str
+    regime: Regime
+    convex: bool = True
+    """Whether the rate function is convex."""
+    tail_condition: bool = True
+    """Whether L has a moment beyond the first that grows only as a power of n."""
 
 
 class RateFunction(NamedTuple):
@@ -57,6 +65,11 @@ class Family(abc.ABC):
         "min_p",
         "cauchy",
     )
+    strength: ClassVar[str] = "r"
+    """The parameter that curves, inverses and power grids vary, from 0 to `strongest`."""
+    strongest: ClassVar[float] = MAX_EXPONENT
+    naturals: ClassVar[Mapping[str, tuple[str, Callable[[float], float]]]] = {}
+    """For each natural parameter: the exponent that it stands for, and that times log n."""
 
     @abc.abstractmethod
     def score(self, data: ArrayLike) -> Scores:
@@ -71,8 +84,39 @@ class Family(abc.ABC):
         self._lacks("has no rate function, since it does not say how its signal grows with n")
 
     def limit(self) -> Limit | None:
-        """beta* in closed form, or None if it has to be found from the rate function."""
-        return None
+        """beta*, or None for a family that does not change with n."""
+        self._lacks("has no boundary, since it does not say what its signal is")
+
+    def log_ratio_law(self, n: float) -> Law:
+        """Of log L, in a study of n observations."""
+        self._lacks("has no boundary, since it does not say what its signal is")
+
+    def defaults(self) -> str:
+        """What `log_ratio_law` takes for parameters that were left out, as a sentence."""
+        return ""
+
+    def in_exponents(self, n: float) -> Self:
+        """The same family at n, with any natural parameter turned into its exponent."""
+        changes: dict[str, float | None] = {}
+        for natural, (exponent, times_log_n) in self.naturals.items():
+            if getattr(self, natural) is not None:
+                changes |= {
+                    natural: None,
+                    exponent: times_log_n(getattr(self, natural)) / math.log(n),
+                }
+        return within("family", lambda: dataclasses.replace(self, **changes)) if changes else self
+
+    def with_strength(self, value: float) -> Self:
+        """The same family with another value of its `strength` parameter."""
+        if not hasattr(self, self.strength):
+            self._lacks("has no strength to vary")
+        replaced = {
+            natural: None
+            for natural, (exponent, _) in self.naturals.items()
+            if exponent == self.strength
+        }
+        changes: dict[str, float | None] = {**replaced, self.strength: value}
+        return dataclasses.replace(self, **changes)
 
     def _lacks(self, reason: str) -> NoReturn:
         raise InputError(f"The {self.kind} family {reason}.", ("family", "kind"))
@@ -93,7 +137,7 @@ class Family(abc.ABC):
             raise invalid((second,), f"and {first} say the same thing; give only one.")
 
     def _scaled(
-        self, exponent: str, natural: str, n: int, formula: Callable[[float], float]
+        self, exponent: str, natural: str, n: float, formula: Callable[[float], float]
     ) -> float:
         """A natural parameter: as given, or else `formula` of its exponent times log n."""
         if getattr(self, natural) is not None:
@@ -108,10 +152,15 @@ class Family(abc.ABC):
         return formula(getattr(self, exponent) * math.log(n))
 
 
+def half_square(mean: float) -> float:
+    """r log n, for the mean sqrt(2 r log n)."""
+    return mean**2 / 2
+
+
 def positive(value: float, name: str, high: float = MAX_PARAMETER) -> float:
     """A number above 0."""
-    if checks.number(value, name, 0, high) < 1e-12:
-        raise invalid((name,), f"is {value}; it must be positive (1e-12 or more).")
+    if checks.number(value, name, 0, high) < WEAKEST:
+        raise invalid((name,), f"is {value}; it must be positive ({WEAKEST:g} or more).")
     return float(value)
 
 

@@ -24,23 +24,29 @@ _ENCODING = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_PASSTHROUGH_DATACLASS
 _workers = ThreadPoolExecutor(32, thread_name_prefix="request")
 
 
-async def _off_loop(function: Callable[[Argument], Outcome], argument: Argument) -> Outcome:
+async def off_loop(function: Callable[[Argument], Outcome], argument: Argument) -> Outcome:
+    """`function(argument)`, in a worker thread."""
     return await asyncio.get_running_loop().run_in_executor(_workers, function, argument)
 
 
 def _given_fields(result: Any) -> dict[str, Any]:
-    """A field that does not apply is left out, so that no answer holds a null."""
+    """An optional field that does not apply is left out. Only a required one can be null."""
     fields: dict[str, Any] = vars(result)
-    return {name: value for name, value in fields.items() if value is not None}
+    return {
+        name: value
+        for name, value in fields.items()
+        if value is not None or not hasattr(type(result), name)
+    }
+
+
+def as_json(result: object) -> Response:
+    """A result of the library as an answer."""
+    return Response(orjson.dumps(result, _given_fields, _ENCODING), media_type="application/json")
 
 
 async def answer(operation: Callable[[Argument], object], body: Argument) -> Response:
     """Run an operation in a worker thread, and send its result as JSON."""
-
-    def encoded(body: Argument) -> bytes:
-        return orjson.dumps(operation(body), _given_fields, _ENCODING)
-
-    return Response(await _off_loop(encoded, body), media_type="application/json")
+    return await off_loop(lambda body: as_json(operation(body)), body)
 
 
 def described(result: type[Outcome]) -> type[Outcome]:
@@ -59,20 +65,20 @@ def json_router(resource: str) -> APIRouter:
 class _JsonRoute(APIRoute):
     """Validates a body straight from its bytes, where FastAPI would first build Python objects.
 
-    A route whose endpoint needs more than its body is left to FastAPI.
+    The endpoint takes `body`, and `request` if it wants it. FastAPI's dependencies are not run.
     """
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        if (
-            self.body_field is None
-            or self.dependant.dependencies
-            or len(signature(self.endpoint).parameters) > 1
-        ):
-            return super().get_route_handler()
-        schema: Any = self.body_field.field_info.annotation
+        parameters = signature(self.endpoint).parameters
+        if self.dependant.dependencies or not set(parameters) <= {"body", "request"}:
+            raise TypeError(f"{self.path} needs more than its body and the request.")
+        schema, wants_request = parameters["body"].annotation, "request" in parameters
 
         async def handle(request: Request) -> Response:
-            response: Response = await self.endpoint(await _parse(request, schema))
+            body = await _parse(request, schema)
+            response: Response = await (
+                self.endpoint(body, request) if wants_request else self.endpoint(body)
+            )
             return response
 
         return handle
@@ -86,7 +92,7 @@ async def _parse(request: Request, schema: type[BaseModel]) -> BaseModel:
     try:
         if len(body) < _SMALL_BODY:
             return schema.model_validate_json(body)
-        return await _off_loop(schema.model_validate_json, body)
+        return await off_loop(schema.model_validate_json, body)
     except ValidationError as error:
         raise MalformedBodyError(error) from None
 

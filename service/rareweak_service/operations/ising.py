@@ -1,12 +1,11 @@
 """The Ising operations."""
 
-import hashlib
-import pickle
 from typing import Any
 
-from rareweak import WorkLimitError, cache, ising
+from rareweak import WorkLimitError, ising
 from rareweak.calibration.results import Result
-from rareweak.errors import invalid, within
+from rareweak.errors import invalid
+from rareweak_service.operations.models import build_model
 from rareweak_service.schemas.ising import (
     IsingBatchRequest,
     IsingDescribeRequest,
@@ -14,7 +13,7 @@ from rareweak_service.schemas.ising import (
     IsingSampleRequest,
     IsingTestRequest,
 )
-from rareweak_service.schemas.models import ModelSpec, listed_sites
+from rareweak_service.schemas.models import listed_sites
 
 MAX_SAMPLED_SPINS = 50_000_000
 
@@ -23,26 +22,26 @@ _OPTIONS = [name for name in IsingOptions.model_fields if name != "model"]
 
 def test(request: IsingTestRequest) -> Result:
     """Test one vector."""
-    model = _model(request.model, _width(request.x, ("x",)))
+    model = build_model(request.model, _width(request.x, ("x",)))
     return ising.test(request.x, model, **_options(request))
 
 
 def batch(request: IsingBatchRequest) -> ising.Batch:
     """Test each of several vectors."""
     _width(request.x, ("x",))
-    model = _model(request.model, _width(request.x[0], ("x", 0)))
+    model = build_model(request.model, _width(request.x[0], ("x", 0)))
     return ising.batch(request.x, model, **_options(request))
 
 
 def describe(request: IsingDescribeRequest) -> ising.Description:
     """Describe a model."""
-    model = _model(request.model, None)
+    model = build_model(request.model)
     return ising.describe(model, critical_values=request.critical_values, **_options(request))
 
 
 def sample(request: IsingSampleRequest) -> ising.Samples:
     """Draw from a model."""
-    model = _model(request.model, listed_sites(request.signal))
+    model = build_model(request.model, listed_sites(request.signal))
     if request.count * model.n > MAX_SAMPLED_SPINS:
         limit = f"An answer holds at most {MAX_SAMPLED_SPINS} spins"
         raise WorkLimitError(f"{limit}; lower count, and ask again with other seeds.", ("count",))
@@ -57,15 +56,3 @@ def _width(data: Any, location: tuple[str | int, ...]) -> int:
     if not len(data):
         raise invalid(location, "is empty.")
     return len(data)
-
-
-def _model(spec: ModelSpec, data_sites: int | None) -> ising.Model:
-    """The library's model, which is cached since building a graph can cost more than a test."""
-    n = spec.n or data_sites or spec.implied_sites()
-    if n is None:
-        raise invalid(("model", "n"), "is needed, since nothing else gives the number of sites.")
-    key = hashlib.sha256(pickle.dumps((n, vars(spec)), protocol=5)).digest()
-    model = cache.remember(("model", key), lambda: within("model", lambda: spec.build(n)))
-    if spec.n not in (None, model.n):
-        raise invalid(("model", "n"), f"is {spec.n}, but the model has {model.n} sites.")
-    return model

@@ -6,6 +6,7 @@ import inspect
 import operator
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias, get_args
 
+import numpy as np
 from pydantic import Field, create_model
 
 from rareweak import mixtures
@@ -26,9 +27,13 @@ class FamilySpec(Body):
 
     kind: str
 
+    def is_small(self) -> bool:
+        """Whether its parameters are all single numbers."""
+        return not any(isinstance(value, list | np.ndarray) for value in vars(self).values())
+
     def build(self) -> Family:
         """The library's family."""
-        parameters = {name: value for name, value in self if name != "kind"}
+        parameters = {name: value for name, value in vars(self).items() if name != "kind"}
         return within("family", lambda: _FAMILIES[self.kind](**parameters))
 
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +12,16 @@ from rareweak import checks
 from rareweak.arrays import Floats
 from rareweak.errors import invalid
 from rareweak.mixtures.families.shift import normal_rate
-from rareweak.mixtures.family import MAX_EXPONENT, Family, Limit, RateFunction, positive, read_rows
+from rareweak.mixtures.family import (
+    MAX_EXPONENT,
+    Family,
+    Limit,
+    RateFunction,
+    half_square,
+    positive,
+    read_rows,
+)
+from rareweak.mixtures.log_ratio import Law, independent_sum, listed, normal_law
 from rareweak.sparse.scores import Scores
 
 
@@ -23,6 +33,7 @@ def rare_event_limit(r: float) -> Limit:
 @dataclass(frozen=True, kw_only=True, eq=False)
 class _Indicator(Family):
     ndim = 2
+    naturals: ClassVar = {"probability": ("r", special.logit)}
 
     r: float | None = None
     probability: float | None = None
@@ -34,7 +45,7 @@ class _Indicator(Family):
         if self.probability is not None and self.probability <= 0.5:
             raise invalid(("probability",), f"is {self.probability}; it must be above 1/2.")
 
-    def _log_odds(self, n: int) -> float:
+    def _log_odds(self, n: float) -> float:
         value = self._scaled("r", "probability", n, float)
         return value if self.probability is None else float(special.logit(value))
 
@@ -56,7 +67,7 @@ class BlockModel(_Indicator):
 
     kind = "block_model"
 
-    def _log_chances(self, n: int) -> Floats:
+    def _log_chances(self, n: float) -> Floats:
         """Under P, that A and B differ and that they agree; Q swaps the two."""
         right, wrong = special.log_expit(np.array([1, -1]) * self._log_odds(n))
         return np.array([math.log(2) + right + wrong, np.logaddexp(2 * right, 2 * wrong)])
@@ -79,7 +90,10 @@ class BlockModel(_Indicator):
         return RateFunction(lambda t: np.select([t == -r, t == r], [0.0, r], np.inf), (-r, r))
 
     def limit(self) -> Limit:
-        return rare_event_limit(self._need("r"))
+        return rare_event_limit(self._need("r"))._replace(convex=False)
+
+    def log_ratio_law(self, n: float) -> Law:
+        return listed(self._log_chances(n), self._log_chances(n)[::-1])
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -90,6 +104,7 @@ class SideInformation(_Indicator):
     """
 
     kind = "side_information"
+    naturals: ClassVar = {**_Indicator.naturals, "mean": ("rho", half_square)}
 
     rho: float | None = None
     mean: float | None = None
@@ -100,7 +115,7 @@ class SideInformation(_Indicator):
         self._check("mean", positive)
         self._exclude("rho", "mean")
 
-    def _shift(self, n: int) -> float:
+    def _shift(self, n: float) -> float:
         return self._scaled("rho", "mean", n, lambda exponent: math.sqrt(2 * exponent))
 
     def score(self, data: ArrayLike) -> Scores:
@@ -130,7 +145,11 @@ class SideInformation(_Indicator):
     def limit(self) -> Limit:
         r, rho = self._need("r"), self._need("rho")
         if rho <= (1 - r) / 4:
-            return Limit(0.5 + rho + r / 2, "moderate_deviations")
+            return Limit(0.5 + rho + r / 2, "moderate_deviations", convex=False)
         if r + rho >= 1:
-            return Limit(1.0, "single_signal")
-        return Limit(1 - (math.sqrt(1 - r) - math.sqrt(rho)) ** 2, "extreme_values")
+            return Limit(1.0, "single_signal", convex=False)
+        return Limit(1 - (math.sqrt(1 - r) - math.sqrt(rho)) ** 2, "extreme_values", convex=False)
+
+    def log_ratio_law(self, n: float) -> Law:
+        clue = special.log_expit(np.array([1, -1]) * self._log_odds(n))
+        return independent_sum(listed(clue, clue[::-1]), normal_law(self._shift(n), 1, n), n)

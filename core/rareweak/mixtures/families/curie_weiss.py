@@ -13,7 +13,8 @@ from rareweak.ising.exact.symmetric import Symmetric
 from rareweak.ising.models import named
 from rareweak.ising.models.model import MAX_SITES
 from rareweak.ising.spins import read_spins
-from rareweak.mixtures.family import Family, RateFunction, positive
+from rareweak.mixtures.family import Family, Limit, RateFunction, positive
+from rareweak.mixtures.log_ratio import Law, listed
 from rareweak.sparse.scores import Scores
 
 _STRONGEST = 1000.0
@@ -28,6 +29,8 @@ class CurieWeiss(Family):
 
     kind = "curie_weiss"
     ndim = 2
+    strength = "mu"
+    strongest = _STRONGEST
 
     theta: float | None = None
     mu: float | None = None
@@ -60,29 +63,58 @@ class CurieWeiss(Family):
 
     def rate_function(self) -> RateFunction:
         """log L / log n is linear in the mean spin m, whose rate is the drop in free energy."""
-        theta = self._need("theta")
-        field = theta * self._need("mu")
-
-        def free_energy(m: Floats) -> Floats:
-            return np.asarray(
-                theta * m**2 / 2 + special.entr((1 + m) / 2) + special.entr((1 - m) / 2)
-            )
-
-        def peak(tilt: float) -> tuple[float, float]:
-            def excess(m: float) -> float:
-                return math.tanh(theta * m + tilt) - m
-
-            m = optimize.brentq(excess, 1e-12, 1, xtol=1e-15) if excess(1e-12) > 0 else 0.0
-            return m, float(free_energy(np.array(m))) + tilt * m
-
-        (null_m, null_peak), (signal_m, signal_peak) = peak(0), peak(field)
-        offset = signal_peak - null_peak
+        energy = _FreeEnergy(self._need("theta"), self._need("mu"))
 
         def rate(t: Floats) -> Floats:
-            m = (t + offset) / field
-            drop = np.maximum(null_peak - free_energy(np.clip(m, -1, 1)), 0)
+            m = (t + energy.offset) / energy.field
+            drop = np.vectorize(energy.rate, otypes=[float])(np.clip(m, -1, 1))
             return np.where(np.abs(m) <= 1 + 1e-12, drop, np.inf)
 
-        return RateFunction(
-            rate, tuple(field * m - offset for m in (-1, -null_m, null_m, signal_m, 1))
-        )
+        spins = (-1, -energy.null_m, energy.null_m, energy.peak(energy.field), 1)
+        return RateFunction(rate, tuple(energy.t(m) for m in spins))
+
+    def limit(self) -> Limit:
+        """t - I + min(1, I) / 2 is the smaller of two functions that are concave in m."""
+        energy = _FreeEnergy(self._need("theta"), self._need("mu"))
+        convex = energy.theta <= 1
+        typical, doubled = energy.peak(energy.field), energy.peak(2 * energy.field)
+        if energy.rate(typical) >= 1:
+            return Limit(1.0, "single_signal", convex)
+        if energy.rate(doubled) <= 1:
+            gain = energy.t(doubled) - energy.rate(doubled) / 2
+            return Limit(0.5 + gain, "moderate_deviations", convex)
+        edge = optimize.brentq(lambda m: energy.rate(m) - 1, typical, doubled, xtol=1e-15)
+        return Limit(energy.t(edge), "extreme_values", convex)
+
+    def log_ratio_law(self, n: float) -> Law:
+        sites = self._sites_at(n)
+        return listed(self._log_weights(sites, signal=False), self._log_weights(sites, signal=True))
+
+
+class _FreeEnergy:
+    """F(m) = theta m^2 / 2 + the entropy of spins with mean m."""
+
+    def __init__(self, theta: float, mu: float) -> None:
+        self.theta, self.field = theta, theta * mu
+        self.null_m, signal_m = self.peak(0), self.peak(self.field)
+        self._top = self._at(self.null_m)
+        self.offset = self._at(signal_m) + self.field * signal_m - self._top
+
+    def _at(self, m: float) -> float:
+        entropy = -sum(p * math.log(p) for p in ((1 + m) / 2, (1 - m) / 2) if p)
+        return self.theta * m**2 / 2 + entropy
+
+    def peak(self, tilt: float) -> float:
+        """The m >= 0 at which F(m) + tilt m is largest."""
+
+        def excess(m: float) -> float:
+            return math.tanh(self.theta * m + tilt) - m
+
+        return float(optimize.brentq(excess, 1e-12, 1, xtol=1e-15)) if excess(1e-12) > 0 else 0.0
+
+    def rate(self, m: float) -> float:
+        return max(self._top - self._at(m), 0.0)
+
+    def t(self, m: float) -> float:
+        """log L / log n."""
+        return self.field * m - self.offset

@@ -11,6 +11,7 @@ from rareweak.arrays import Floats, Ints
 from rareweak.errors import invalid
 from rareweak.mixtures.families.shift import Shifted
 from rareweak.mixtures.family import Limit, RateFunction, Vector, read_rows, unit_vector
+from rareweak.mixtures.log_ratio import Law, independent_sum, normal_law, normal_points
 from rareweak.mixtures.quadrature import log_integral, logit_from_tails
 from rareweak.mixtures.tails import (
     chi_logit,
@@ -22,6 +23,16 @@ from rareweak.mixtures.tails import (
 from rareweak.sparse.scores import Scores
 
 _ORTHOGONAL = 1e-6
+
+
+def _split_law(a: float, n: float, sign: int = 1) -> Law:
+    """For N(0, 1) against equal clusters at a and -a; with `sign` -1, for the reverse."""
+
+    def log_ratio(x: Floats) -> Floats:
+        return sign * (log_cosh(a * x) - a**2 / 2)
+
+    whole, split = normal_points(log_ratio, n), normal_points(lambda z: log_ratio(z + a), n)
+    return Law(whole, split) if sign > 0 else Law(split, whole)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -62,10 +73,13 @@ class TwoDirections(_TwoVectors):
 
     kind = "two_directions"
 
+    def _spreads(self) -> tuple[float, float]:
+        """Of the half sum and the half difference of u'x and v'x, which are independent."""
+        return math.sqrt((1 + self._cosine()) / 2), math.sqrt((1 - self._cosine()) / 2)
+
     def score(self, data: ArrayLike) -> Scores:
         first, second = self._projections(data)
-        # The half sum and half difference of the projections are independent, with these spreads.
-        common, apart = (math.sqrt((1 + sign * self._cosine()) / 2) for sign in (1, -1))
+        common, apart = self._spreads()
         if common < _ORTHOGONAL:
             return Scores.continuous(chi_logit(np.abs(first - second) / 2, 1))
         a = self.shift(len(first))
@@ -102,6 +116,17 @@ class TwoDirections(_TwoVectors):
             return np.where(t >= -r, either, either / overlap if overlap else np.inf)
 
         return RateFunction(rate, (-r,))
+
+    def log_ratio_law(self, n: float) -> Law:
+        common, apart = (self.shift(n) * spread for spread in self._spreads())
+        return independent_sum(normal_law(common, 1, n), _split_law(apart, n), n)
+
+    def defaults(self) -> str:
+        return (
+            "Without u and v, they are taken as orthogonal."
+            if self.u is None or self.v is None
+            else ""
+        )
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -160,3 +185,6 @@ class SymmetricClusters(_TwoVectors):
         if r >= 0.5:
             return Limit(1.0, "single_signal")
         return Limit(math.sqrt(1 - (1 - 2 * r) ** 2), "extreme_values")
+
+    def log_ratio_law(self, n: float) -> Law:
+        return independent_sum(_split_law(self.shift(n), n), _split_law(self.shift(n), n, -1), n)

@@ -19,6 +19,7 @@ from rareweak.mixtures.family import (
     positive,
     read_values,
 )
+from rareweak.mixtures.log_ratio import Law, scaled_law
 from rareweak.sparse.scores import Scores
 
 Parametrization: TypeAlias = Literal["scale", "rate"]
@@ -63,6 +64,10 @@ class Exponential(Family):
 
     def limit(self) -> Limit:
         """With `scale` one signal stands out, and the rate function does not give the boundary."""
-        return (
-            Limit(1.0, "single_signal") if self._stretches() else rare_event_limit(self._need("r"))
-        )
+        if self._stretches():
+            return Limit(1.0, "single_signal", tail_condition=False)
+        return rare_event_limit(self._need("r"))
+
+    def log_ratio_law(self, n: float) -> Law:
+        """A waiting time is half the squared length of a normal vector in the plane."""
+        return scaled_law(2, self._log_factor(n) * (1 if self._stretches() else -1), n)

@@ -10,6 +10,7 @@ from rareweak import checks
 from rareweak.arrays import Floats
 from rareweak.errors import invalid
 from rareweak.mixtures.family import MAX_VALUE, Family, Vector, read_values
+from rareweak.mixtures.log_ratio import Law, listed
 from rareweak.sparse.scores import Scores
 
 _TIE = 1e-9  # in log L
@@ -57,6 +58,13 @@ class Discrete(Family):
     def draw(self, rng: np.random.Generator, count: int, n: int, signal: bool) -> Floats:
         pmf = self._pmfs()[int(signal)]
         return rng.choice(len(pmf), count, p=pmf).astype(np.float64)
+
+    def limit(self) -> None:
+        return None
+
+    def log_ratio_law(self, n: float) -> Law:
+        with np.errstate(divide="ignore"):
+            return listed(*np.log(self._pmfs()))
 
 
 def _pmf(values: ArrayLike, name: str) -> Floats:

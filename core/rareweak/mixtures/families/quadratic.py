@@ -22,6 +22,7 @@ from rareweak.mixtures.family import (
     read_rows,
     read_values,
 )
+from rareweak.mixtures.log_ratio import Law, independent_sum, normal_law, scaled_law
 from rareweak.mixtures.quadrature import log_integral, logit_from_tails
 from rareweak.mixtures.tails import (
     chi_logit,
@@ -83,12 +84,16 @@ class HeteroscedasticNormal(_MaybeShifted):
     def limit(self) -> Limit:
         return normal_limit(self._need("r"), self._need("variance"))
 
+    def log_ratio_law(self, n: float) -> Law:
+        return normal_law(self.shift(n), self._need("variance"), n)
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class LowRank(Family):
     """N(0, I) against N(0, I + r Proj), where Proj projects onto the span of `basis`."""
 
     kind = "low_rank"
+    strongest = MAX_PARAMETER
     ndim = 2
 
     r: float | None = None
@@ -114,6 +119,13 @@ class LowRank(Family):
 
     def limit(self) -> Limit:
         return normal_limit(0, 1 + self._need("r"))
+
+    def log_ratio_law(self, n: float) -> Law:
+        rank = 1 if self.basis is None else len(self._need("basis"))
+        return scaled_law(rank, math.log1p(self._need("r")), n)
+
+    def defaults(self) -> str:
+        return "With no basis, the rank is taken as 1." if self.basis is None else ""
 
 
 def _orthonormal(values: ArrayLike, name: str) -> Floats:
@@ -201,7 +213,7 @@ class Equicorrelated(_MaybeShifted):
         """The cheaper of moving along the diagonal alone, and moving across it as well."""
         r, (along, across) = self._need("r"), self._variances(self._need("dimension"))
         alone = normal_rate(r, along)
-        if along == 1:
+        if 1 in (along, across):
             return alone
         curvature, slope, weight = 1 - 1 / along, math.sqrt(r) / along, 1 - 1 / across
         y = slope / (weight - curvature)
@@ -215,3 +227,10 @@ class Equicorrelated(_MaybeShifted):
 
     def limit(self) -> Limit:
         return normal_limit(self._need("r"), self._variances(self._need("dimension"))[0])
+
+    def log_ratio_law(self, n: float) -> Law:
+        dimension = self._need("dimension")
+        along, across = self._variances(dimension)
+        return independent_sum(
+            normal_law(self.shift(n), along, n), scaled_law(dimension - 1, math.log(across), n), n
+        )

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,11 +20,13 @@ from rareweak.mixtures.family import (
     Matrix,
     RateFunction,
     Vector,
+    half_square,
     positive,
     read_rows,
     read_values,
     unit_vector,
 )
+from rareweak.mixtures.log_ratio import Law, normal_law
 from rareweak.mixtures.tails import normal_logit
 from rareweak.sparse.scores import Scores
 
@@ -56,6 +59,8 @@ def normal_rate(r: float, variance: float = 1.0) -> RateFunction:
 class Shifted(Family):
     """A family whose signal has a mean of length a, and whose boundary is the normal one."""
 
+    naturals: ClassVar = {"mean": ("r", half_square)}
+
     r: float | None = None
     mean: float | None = None
 
@@ -64,7 +69,7 @@ class Shifted(Family):
         self._check("mean", positive)
         self._exclude("r", "mean")
 
-    def shift(self, n: int) -> float:
+    def shift(self, n: float) -> float:
         """a."""
         return self._scaled("r", "mean", n, lambda exponent: math.sqrt(2 * exponent))
 
@@ -73,6 +78,9 @@ class Shifted(Family):
 
     def limit(self) -> Limit:
         return normal_limit(self._need("r"))
+
+    def log_ratio_law(self, n: float) -> Law:
+        return normal_law(self.shift(n), 1, n)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -136,6 +144,9 @@ class MultivariateNormal(Shifted):
 
     def limit(self) -> Limit:
         return normal_limit(self._need("r") * self._gain())
+
+    def log_ratio_law(self, n: float) -> Law:
+        return normal_law(self.shift(n) * math.sqrt(self._gain()), 1, n)
 
 
 def _positive_definite(values: ArrayLike, name: str) -> Floats:

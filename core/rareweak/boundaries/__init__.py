@@ -1,0 +1,32 @@
+"""What can be detected: the sparsest signal of a strength, and the weakest of a sparsity."""
+
+from rareweak.boundaries.engine import (
+    from_cumulant_function,
+    from_cumulant_table,
+    from_quantile_function,
+    from_quantile_table,
+    from_rate_function,
+    from_rate_table,
+)
+from rareweak.boundaries.named import Curve, LeastStrength, curve, inverse, of_family
+from rareweak.boundaries.plot import plot
+from rareweak.boundaries.results import Boundary
+from rareweak.boundaries.spins import Detectability, of_ising
+
+__all__ = [
+    "Boundary",
+    "Curve",
+    "Detectability",
+    "LeastStrength",
+    "curve",
+    "from_cumulant_function",
+    "from_cumulant_table",
+    "from_quantile_function",
+    "from_quantile_table",
+    "from_rate_function",
+    "from_rate_table",
+    "inverse",
+    "of_family",
+    "of_ising",
+    "plot",
+]
