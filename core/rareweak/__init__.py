@@ -1,6 +1,6 @@
 """Tests for signal that is too rare and too weak to see site by site."""
 
-from rareweak import boundaries, ising, mixtures
+from rareweak import boundaries, ising, mixtures, power
 from rareweak.errors import InputError, MixingError, RareweakError, WorkLimitError
 from rareweak.resources import configure
 from rareweak.version import __version__
@@ -15,4 +15,5 @@ __all__ = [
     "configure",
     "ising",
     "mixtures",
+    "power",
 ]

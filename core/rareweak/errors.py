@@ -27,6 +27,14 @@ class MixingError(RareweakError):
 class WorkLimitError(RareweakError):
     """The computation would take longer than `max_seconds` allows."""
 
+    def __init__(self, message: str, location: Location = (), seconds: float = 0.0) -> None:
+        super().__init__(message, location)
+        self.seconds = seconds
+
+
+class StoppedError(Exception):
+    """Whoever asked for this computation no longer wants it."""
+
 
 def describe_location(location: Location) -> str:
     """("q", 0, 1) as q[0][1]."""

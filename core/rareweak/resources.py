@@ -1,13 +1,16 @@
 """How many threads, how much cache and how much time the library may use."""
 
+import contextlib
 import math
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from typing import TypeVar
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
 
 from rareweak import cache, checks
-from rareweak.errors import WorkLimitError
+from rareweak.errors import StoppedError, WorkLimitError
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -17,9 +20,11 @@ Outcome = TypeVar("Outcome")
 class _Allowance:
     threads: int | None = None
     max_seconds: float = math.inf
+    stop: threading.Event | None = None
 
 
-_allowance = _Allowance()
+_process = _Allowance()
+_allowance = ContextVar("allowance", default=_process)
 
 
 def configure(
@@ -32,24 +37,34 @@ def configure(
             counting a container's quota.
         cache_bytes: Size of the cache of null distributions, which is emptied. The default is
             512 MiB, and 0 turns it off.
-        max_seconds: Refuse simulations whose estimated time on one core is longer. The default
-            is no limit.
+        max_seconds: Refuse work whose estimated time on one core is longer. The default is no
+            limit.
     """
     if threads is not None:
-        _allowance.threads = checks.integer(threads, "threads", 1, 4096)
+        _process.threads = checks.integer(threads, "threads", 1, 4096)
     if cache_bytes is not None:
         cache.resize(checks.integer(cache_bytes, "cache_bytes", 0, 2**62))
     if max_seconds is not None:
-        _allowance.max_seconds = checks.number(max_seconds, "max_seconds", 0, math.inf)
+        _process.max_seconds = checks.number(max_seconds, "max_seconds", 0, math.inf)
+
+
+@contextlib.contextmanager
+def scope(**changes: Any) -> Iterator[None]:
+    """Other `threads` or `max_seconds` for the calls inside, or an event that will `stop` them."""
+    token = _allowance.set(_Allowance(**vars(_allowance.get()) | changes))
+    try:
+        yield
+    finally:
+        _allowance.reset(token)
 
 
 def thread_count() -> int:
     """The number of threads that one call uses."""
-    if _allowance.threads is None:
+    if _process.threads is None:
         import joblib  # noqa: PLC0415 - slow to import, and exact tests never need it
 
-        _allowance.threads = int(joblib.cpu_count())
-    return _allowance.threads
+        _process.threads = int(joblib.cpu_count())
+    return _allowance.get().threads or _process.threads
 
 
 def in_parallel(function: Callable[[Item], Outcome], items: Sequence[Item]) -> list[Outcome]:
@@ -58,17 +73,33 @@ def in_parallel(function: Callable[[Item], Outcome], items: Sequence[Item]) -> l
     Each call has its own pool, so a small request never queues behind a large one, and a forked
     child inherits no dead threads.
     """
-    if len(items) == 1 or thread_count() == 1:
-        return [function(item) for item in items]
-    with ThreadPoolExecutor(thread_count(), thread_name_prefix="rareweak") as pool:
-        return list(pool.map(function, items))
+
+    def checked(item: Item) -> Outcome:
+        checkpoint()
+        return function(item)
+
+    threads = min(thread_count(), len(items)) if len(items) > 1 else 1
+    if threads == 1:
+        return list(map(checked, items))
+    share = replace(_allowance.get(), threads=thread_count() // threads)
+    with ThreadPoolExecutor(threads, "rareweak", _allowance.set, (share,)) as pool:
+        return list(pool.map(checked, items))
 
 
-def require_time(seconds: float, argument: str) -> None:
-    """Refuse work whose estimated time is past the limit; lowering `argument` would shorten it."""
-    if seconds > _allowance.max_seconds:
+def checkpoint() -> None:
+    """Give up, if the caller has asked to stop. Long loops call this between their kernels."""
+    stop = _allowance.get().stop
+    if stop and stop.is_set():
+        raise StoppedError
+
+
+def require_time(seconds: float, argument: str, remedy: str = "Lower") -> None:
+    """Refuse work whose estimated time is past the limit; changing `argument` would shorten it."""
+    limit = _allowance.get().max_seconds
+    if seconds > limit:
         raise WorkLimitError(
-            f"This would take about {seconds:.3g} s on one core, and the limit is "
-            f"{_allowance.max_seconds:g} s. Lower {argument}, or raise max_seconds.",
+            f"This would take about {seconds:.3g} s on one core, and the limit is {limit:g} s. "
+            f"{remedy} {argument}, or raise max_seconds.",
             (argument,),
+            seconds,
         )

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from rareweak import boundaries, mixtures
+from rareweak import boundaries, mixtures, power
 from rareweak.ising.models import matrices, named
 from rareweak.ising.models.model import Model
 from rareweak.ising.operations import batch, sample
@@ -26,6 +26,7 @@ def warm_up_steps() -> list[Callable[[], object]]:
     return [
         *(partial(_exercise, build) for build in models),
         partial(boundaries.from_rate_table, [0, 1], [0, 1]),
+        partial(power.of_ising, named.independent(n=24), signals=[2], strengths=[1], seed=0),
         mixture,
         partial(mixtures.p_value, "berk_jones", 1000, 50),
         partial(mixture, calibration="simulation"),

@@ -64,13 +64,13 @@ def test_combined_ranks_the_observation_in_one_pool_with_the_draws(seed, count, 
     parts = tuple(part._replace(tail=tail) for part, tail in zip(PARTS, tails, strict=True))
     pool = Pool(Draws(table[:count], QUALITY), Design(parts, parts))
     expected = [naive_combined_hits(table[:count], row, parts) for row in table[count:]]
-    assert [hits for hits, _ in pool.combined_hits(table[count:])] == expected
+    assert pool.hits(table[count:])[0][:, -1].tolist() == expected
 
 
 def test_a_value_equal_to_a_draw_up_to_rounding_is_a_tie():
     pool = Pool(Draws(np.array([[0.3] * 3, [0.0] * 3]), QUALITY), DESIGN)
     observed = np.array([[0.1 + 0.2] * 3, [0.3 + 1e-8] * 3])
-    assert pool.hits(PARTS[0], observed) == [1, 0]
+    assert pool.hits(observed)[0][:, 0].tolist() == [1, 0]
 
 
 def test_combined_holds_its_level_with_few_draws(rng):

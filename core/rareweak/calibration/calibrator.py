@@ -60,7 +60,7 @@ def _calibrate(null: Null, design: Design, data: Any, options: Options) -> _Cali
     table = null.statistics(data)
     verdicts = [
         _verdict(design, values, estimates, options.level)
-        for values, estimates in zip(table, _estimates(reference, table), strict=True)
+        for values, estimates in zip(table, reference.estimates(table), strict=True)
     ]
     return _Calibrated(verdicts, reference.seed, reference.calibration(null.assumes))
 
@@ -107,19 +107,13 @@ def _in_stages(
     for draws in null.draws(stages, source, given):
         instalments.append(draws.values)
         pool = Pool(Draws(np.concatenate(instalments), draws.quality), design)
-        (latest,) = _estimates(Reference(design, ExactTails(), pool, source.seed), values[None])
+        (latest,) = Reference(design, ExactTails(), pool, source.seed).estimates(values[None])
         for index, estimate in enumerate(latest):
             if estimate.p_value > _ENOUGH_HITS / pool.size:
                 settled.setdefault(index, estimate)
         if len(settled) == len(latest):
             break
     return [settled.get(index, estimate) for index, estimate in enumerate(latest)], draws.quality
-
-
-def _estimates(reference: Reference, table: Floats) -> list[tuple[PValue, ...]]:
-    """For each data set, the p-values of the reported statistics and then of `combined`."""
-    columns = [reference.p_values(statistic, table) for statistic in reference.design.reported]
-    return list(zip(*columns, reference.combined(table), strict=True))
 
 
 def _verdict(design: Design, values: Floats, estimates: Sequence[PValue], level: float) -> Verdict:

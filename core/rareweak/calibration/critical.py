@@ -46,7 +46,9 @@ def _sides(statistic: Statistic) -> tuple[Statistic, ...]:
 
 
 def _p_value(reference: Reference, side: Statistic, value: float) -> PValue:
-    return reference.p_values(side, np.full((1, side.column + 1), value))[0]
+    design = reference.design
+    table = np.full((1, 1 + max(s.column for s in (*design.reported, *design.combined))), value)
+    return reference.estimates(table)[0][design.reported.index(side)]
 
 
 def _edge(reference: Reference, side: Statistic, level: float) -> float | None:

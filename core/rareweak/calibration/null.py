@@ -39,6 +39,11 @@ class Design(NamedTuple):
     reported: tuple[Statistic, ...]
     combined: tuple[Statistic, ...]
 
+    @property
+    def sides(self) -> list[int]:
+        """What a tail's probability is multiplied by: for each reported one, then `combined`."""
+        return [*(len(statistic.signs) for statistic in self.reported), 1]
+
 
 @dataclass(frozen=True)
 class ExactTails:
@@ -46,6 +51,8 @@ class ExactTails:
 
     statistics: Mapping[Statistic, LogTail] = field(default_factory=dict)
     combined: LogTail | None = None
+    part_level: Callable[[float], float] | None = None
+    """Where `combined` is slow: the level at which to test its parts so that it has a given one."""
 
     def cover(self, design: Design) -> bool:
         return self.combined is not None and all(s in self.statistics for s in design.reported)

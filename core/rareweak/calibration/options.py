@@ -3,14 +3,13 @@
 from dataclasses import dataclass
 from typing import Literal, TypeAlias, get_args
 
-from rareweak import checks
+from rareweak import checks, limits
 from rareweak.calibration.seeds import MAX_SEED
 
 CalibrationMode: TypeAlias = Literal["auto", "simulation"]
 
 DEFAULT_DRAWS = 9999
 DEFAULT_LEVEL = 0.05
-MAX_DRAWS = 10_000_000
 
 _MODES = get_args(CalibrationMode)
 
@@ -27,7 +26,9 @@ class Options:
     def __post_init__(self) -> None:
         checks.choice(self.calibration, "calibration", _MODES)
         # NumPy scalars become plain numbers, which results then carry.
-        object.__setattr__(self, "draws", checks.integer(self.draws, "draws", 1, MAX_DRAWS))
+        object.__setattr__(
+            self, "draws", checks.integer(self.draws, "draws", 1, limits.current.draws)
+        )
         object.__setattr__(self, "level", checks.proportion(self.level, "level"))
         if self.seed is not None:
             object.__setattr__(self, "seed", checks.integer(self.seed, "seed", 0, MAX_SEED))

@@ -10,6 +10,8 @@ from rareweak.arrays import Floats
 from rareweak.calibration.null import Quality
 from rareweak.calibration.results import Interval, PValue
 
+NORMAL_95 = 1.959963984540054
+
 _SMALLEST_DOUBLE = math.ulp(0.0)
 _TIGHT = 1e-6
 

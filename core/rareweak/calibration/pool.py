@@ -1,32 +1,38 @@
 """Ranking observed statistics in a pool with the null's draws."""
 
-from collections.abc import Sequence
+import functools
 from typing import NamedTuple
 
 import numpy as np
 
-from rareweak.arrays import Floats, Ints
-from rareweak.calibration.null import Design, Draws, Statistic
+from rareweak.arrays import Bools, Floats, Ints
+from rareweak.calibration.null import Design, Draws
 from rareweak.calibration.ties import count_below, tie_threshold
-from rareweak.compiled.jit import kernel
+from rareweak.compiled.jit import inline, kernel
 
 
-class _Tails(NamedTuple):
-    """One entry for each tail of some statistics: a two-sided statistic has two."""
+class Tails(NamedTuple):
+    """The distinct tails of a design's statistics. A two-sided statistic has two."""
 
     columns: Ints
     signs: Floats
+    reported: Ints
+    """[statistic, 2]: its tails, which are the same one twice unless it is two-sided."""
+    parts: Ints
+    """The tails that make up `combined`."""
     factors: Ints
-    """2 for the tails of a two-sided statistic, whose ranks count double."""
-    ordered: Floats
-    """sign x value of the draws, sorted, as [tail, draw]."""
+    """For each of those: 2 if its statistic is two-sided, so that its rank counts double."""
 
-    @classmethod
-    def of(cls, statistics: Sequence[Statistic], draws: Floats) -> "_Tails":
-        tails = [(s.column, sign, len(s.signs)) for s in statistics for sign in s.signs]
-        columns, signs, factors = (np.array(values) for values in zip(*tails, strict=True))
-        ordered = np.array([np.sort(sign * draws[:, column]) for column, sign, _ in tails])
-        return cls(columns, signs, factors, ordered)
+
+@functools.lru_cache(maxsize=256)
+def tails_of(design: Design) -> Tails:
+    """The tails of `design`, as kernels read them."""
+    every = ((s.column, sign) for s in (*design.reported, *design.combined) for sign in s.signs)
+    place = {tail: index for index, tail in enumerate(dict.fromkeys(every))}
+    ends = [[place[s.column, s.signs[end]] for end in (0, -1)] for s in design.reported]
+    parts = [(place[s.column, sign], len(s.signs)) for s in design.combined for sign in s.signs]
+    columns, signs = map(np.array, zip(*place, strict=True))
+    return Tails(columns, signs, np.array(ends), *map(np.array, zip(*parts, strict=True)))
 
 
 class Pool:
@@ -35,60 +41,74 @@ class Pool:
     def __init__(self, draws: Draws, design: Design) -> None:
         self.quality = draws.quality
         self.size = len(draws.values)
-        self._reported = {s: _Tails.of([s], draws.values) for s in design.reported}
-        self._combined = _Tails.of(design.combined, draws.values)
-        ranks = _reaching(*self._combined, draws.values)
-        best = np.minimum((ranks * self._combined.factors).min(axis=1), self.size + 1)
+        self._tails = tails = tails_of(design)
+        signed = np.ascontiguousarray(draws.values.T[tails.columns] * tails.signs[:, np.newaxis])
+        self._ordered = np.sort(signed)
+        ranks, best = _ranks(tails, self._ordered, signed)
         order = np.argsort(best)
-        self._by_best_rank = best[order], ranks[order], draws.values[order]
+        self._ranked = signed, ranks, order, best[order]
 
-    def hits(self, statistic: Statistic, table: Floats) -> list[int]:
-        """For each data set, the draws that reach its value; in the smaller tail, if it has two."""
-        return [min(tails) for tails in _reaching(*self._reported[statistic], table).tolist()]
+    def hits(self, table: Floats) -> tuple[Ints, Bools]:
+        """The draws that reach each data set, as [data set, reported statistic and `combined`],
+        and whether it beat every draw in some tail.
 
-    def combined_hits(self, table: Floats) -> list[tuple[int, bool]]:
-        """For each data set, the draws whose best rank is as good when both are in one pool, and
-        whether it beat every draw in some tail."""
-        reaching = _reaching(*self._combined, table)
-        hits = _combined_hits(*self._combined[:3], *self._by_best_rank, table, reaching)
-        return [(h, 0 in tails) for h, tails in zip(hits.tolist(), reaching.tolist(), strict=True)]
+        A two-sided statistic counts its smaller tail. For `combined`, they are the draws whose
+        best rank is as good when both are in one pool.
+        """
+        return _hits(self._tails, self._ordered, *self._ranked, table)
 
 
 @kernel
-def _reaching(columns: Ints, signs: Floats, _factors: Ints, ordered: Floats, table: Floats) -> Ints:
-    """The draws that reach each data set, as [data set, tail]."""
-    counts = np.empty((len(table), len(columns)), dtype=np.int64)
-    for tail in range(len(columns)):
-        draws = ordered[tail]
-        for row in range(len(table)):
-            value = signs[tail] * table[row, columns[tail]]
-            counts[row, tail] = len(draws) - count_below(draws, value)
-    return counts
+def _ranks(tails: Tails, ordered: Floats, signed: Floats) -> tuple[Ints, Ints]:
+    """Of the draws among themselves: as [part, draw], and the best of each draw."""
+    size = signed.shape[1]
+    ranks, best = np.empty((len(tails.parts), size), dtype=np.int64), np.full(size, size + 1)
+    for part, tail in enumerate(tails.parts):
+        for draw in range(size):
+            ranks[part, draw] = size - count_below(ordered[tail], signed[tail, draw])
+            best[draw] = min(best[draw], ranks[part, draw] * tails.factors[part])
+    return ranks, best
 
 
 @kernel
-def _combined_hits(
-    columns: Ints,
-    signs: Floats,
-    factors: Ints,
-    best_ranks: Ints,
+def _hits(
+    tails: Tails,
+    ordered: Floats,
+    signed: Floats,
     ranks: Ints,
-    draws: Floats,
+    order: Ints,
+    best_ranks: Ints,
     table: Floats,
-    reaching: Ints,
-) -> Ints:
-    """`draws`, and their `ranks` among themselves, are in the order of their `best_ranks`."""
-    hits, last = np.empty(len(table), dtype=np.int64), len(draws) + 1
+) -> tuple[Ints, Bools]:
+    """`best_ranks` are sorted, and `order` says whose they are."""
+    size, count = ordered.shape[1], len(tails.reported)
+    hits = np.empty((len(table), count + 1), dtype=np.int64)
+    beat_all = np.zeros(hits.shape, dtype=np.bool_)
+    values, reaching = np.empty(len(ordered)), np.empty(len(ordered), dtype=np.int64)
     for row in range(len(table)):
-        best = min(((reaching[row] + 1) * factors).min(), last)
+        for tail in range(len(ordered)):
+            values[tail] = tails.signs[tail] * table[row, tails.columns[tail]]
+            reaching[tail] = size - count_below(ordered[tail], values[tail])
+        for index in range(count):
+            first, last = tails.reported[index, 0], tails.reported[index, 1]
+            hits[row, index] = min(reaching[first], reaching[last])
+            beat_all[row, index] = hits[row, index] == 0
+        best = size + 1
+        for part, tail in enumerate(tails.parts):
+            best = min(best, (reaching[tail] + 1) * tails.factors[part])
+            beat_all[row, count] |= reaching[tail] == 0
         # Joining the pool pushes a draw down a place in each tail where the data set reaches it.
         # That matters only for draws whose best rank is within two of the data set's.
-        hits[row] = np.searchsorted(best_ranks, best - 1)
-        for draw in range(hits[row], np.searchsorted(best_ranks, best + 1)):
-            pooled = last
-            for tail, column in enumerate(columns):
-                threshold = tie_threshold(signs[tail] * draws[draw, column])
-                pushed = signs[tail] * table[row, column] >= threshold
-                pooled = min(pooled, (ranks[draw, tail] + pushed) * factors[tail])
-            hits[row] += pooled <= best
-    return hits
+        hits[row, count] = np.searchsorted(best_ranks, best - 1)
+        for draw in order[hits[row, count] : np.searchsorted(best_ranks, best + 1)]:
+            hits[row, count] += _pooled_rank(tails, signed, ranks, draw, values) <= best
+    return hits, beat_all
+
+
+@inline
+def _pooled_rank(tails: Tails, signed: Floats, ranks: Ints, draw: int, values: Floats) -> int:
+    best: int = signed.shape[1] + 1
+    for part, tail in enumerate(tails.parts):
+        pushed = values[tail] >= tie_threshold(signed[tail, draw])
+        best = min(best, (ranks[part, draw] + pushed) * tails.factors[part])
+    return best

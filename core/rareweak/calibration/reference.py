@@ -8,7 +8,7 @@ import numpy as np
 from rareweak import cache, resources
 from rareweak.arrays import Floats
 from rareweak.calibration import p_values
-from rareweak.calibration.null import Design, Draws, ExactTails, LogTail, Null, Quality, Statistic
+from rareweak.calibration.null import Design, Draws, ExactTails, LogTail, Null, Quality
 from rareweak.calibration.options import Options
 from rareweak.calibration.pool import Pool
 from rareweak.calibration.results import Calibration, PValue
@@ -26,30 +26,35 @@ class Reference:
     pool: Pool | None
     seed: int
 
-    def p_values(self, statistic: Statistic, table: Floats) -> list[PValue]:
-        """The p-value of one statistic, for each data set."""
-        if tail := self.exact.statistics.get(statistic):
-            return _calculated(tail, table)
-        assert self.pool
-        return [
-            p_values.counted(
-                hits, self.pool.size, len(statistic.signs), hits == 0, self.pool.quality
-            )
-            for hits in self.pool.hits(statistic, table)
-        ]
+    @property
+    def calculated(self) -> list[LogTail | None]:
+        """The exact tail, if there is one: of each reported statistic, and then of `combined`."""
+        return [*map(self.exact.statistics.get, self.design.reported), self.exact.combined]
 
-    def combined(self, table: Floats) -> list[PValue]:
-        """The p-value of the smallest p-value, for each data set."""
-        if self.exact.combined:
-            return _calculated(self.exact.combined, table)
-        assert self.pool
-        estimates = [
-            p_values.counted(hits, self.pool.size, 1, at_floor, self.pool.quality)
-            for hits, at_floor in self.pool.combined_hits(table)
+    def estimates(self, table: Floats) -> list[list[PValue]]:
+        """For each data set, the p-values of the reported statistics and then of `combined`."""
+        counted = self._counted(table) if self.pool else []
+        columns = [
+            _calculated(tail, table) if tail else counted[index]
+            for index, tail in enumerate(self.calculated)
         ]
+        if not self.exact.combined:
+            columns[-1] = [
+                self._past_floor(estimate, table[row]) if estimate.at_floor else estimate
+                for row, estimate in enumerate(columns[-1])
+            ]
+        return list(map(list, zip(*columns, strict=True)))
+
+    def _counted(self, table: Floats) -> list[list[PValue]]:
+        assert self.pool
+        size, quality = self.pool.size, self.pool.quality
+        hits, floors = (array.T.tolist() for array in self.pool.hits(table))
         return [
-            self._past_floor(estimate, values) if estimate.at_floor else estimate
-            for estimate, values in zip(estimates, table, strict=True)
+            [
+                p_values.counted(count, size, sides, at_floor, quality)
+                for count, at_floor in zip(hits[index], floors[index], strict=True)
+            ]
+            for index, sides in enumerate(self.design.sides)
         ]
 
     def _past_floor(self, estimate: PValue, values: Floats) -> PValue:

@@ -30,5 +30,8 @@ class Source(NamedTuple):
 SAMPLES = (2**32 - 1,)
 """The path for data that callers sample, so that they are not the same seed's null draws."""
 
+REPLICATES = (2**32 - 2,)
+"""The path for the data sets of a power study."""
+
 PILOT = Source(MAX_SEED + 1)
 """Drives pilot runs, so that the sampler depends on the model alone. No caller's seed equals it."""

@@ -9,9 +9,10 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from rareweak.arrays import Words
 from rareweak.compiled.functions import log_ratio
 from rareweak.compiled.jit import inline
-from rareweak.compiled.lanes import Lanes, convert, join, load, maximum, spread, store, view
+from rareweak.compiled.lanes import Lanes, convert, join, load, maximum, spread, store, view, where
 
 Stream: TypeAlias = NDArray[np.uint64]
 
@@ -63,3 +64,15 @@ def exponential(stream: Stream) -> Lanes:
     """A positive standard exponential `float32` in each lane."""
     uniform = convert(_odd_bits(stream), np.float32)
     return maximum(log_ratio(spread(np.float32(2**31), stream), uniform), 2.0**-26)
+
+
+@inline
+def scatter(counts: Lanes, words: Words, stream: Stream) -> None:
+    """Set each lane's bit in `counts` (`float32`) of the words, chosen at random.
+
+    Each is chosen with probability (those still to place) / (words left).
+    """
+    for index in range(len(words)):
+        uniform = convert(view(random_bits(stream) >> 8, np.int32), np.float32) * 2.0**-24
+        words[index] = bits = counts > uniform * (len(words) - index)
+        counts = where(bits, counts - 1, counts)

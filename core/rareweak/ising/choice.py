@@ -15,7 +15,7 @@ from rareweak.ising.exact.symmetric import Symmetric
 from rareweak.ising.exact.transfer import band_law
 from rareweak.ising.marginals import site_probabilities
 from rareweak.ising.models.model import Model
-from rareweak.ising.nulls import ExchangeableNull, SampledNull
+from rareweak.ising.nulls import ExchangeableNull, SampledNull, SymmetricNull
 from rareweak.ising.statistics import Statistics
 
 _LONGEST_MOVE = 32
@@ -33,10 +33,19 @@ def null_without_data(model: Model) -> SampledNull:
     null = null_for_tests(model)
     if isinstance(null, SampledNull):
         return null
-    key, moves = ("tempered", model.digest), Moves(null.moves.links)
-    return cache.remember(
-        key, lambda: SampledNull(key, null.measure, moves, 1, tempered_chains(moves, null.measure))
-    )
+    return cache.remember(("tempered", model.digest), lambda: _tempered(null))
+
+
+def sampled_once(model: Model) -> SampledNull:
+    """`null_without_data` for a model that will not come again, and so stays out of the cache."""
+    null = _choose(model)
+    return null if isinstance(null, SampledNull) else _tempered(null)
+
+
+def _tempered(null: ExchangeableNull) -> SampledNull:
+    moves = Moves(null.moves.links)
+    chains = tempered_chains(moves, null.measure)
+    return SampledNull(("tempered", null.key), null.measure, moves, 1, chains)
 
 
 def _choose(model: Model) -> SampledNull | ExchangeableNull:
@@ -45,7 +54,7 @@ def _choose(model: Model) -> SampledNull | ExchangeableNull:
     sampled = partial(SampledNull, model.digest, statistics, moves, 1)
     if model.is_symmetric:
         symmetric = Symmetric(model)
-        return sampled(symmetric, symmetric.law, symmetric.statistics)
+        return SymmetricNull(model.digest, statistics, moves, 1, symmetric, symmetric.law)
     if model.n <= enumeration.MAX_SITES:
         states = enumeration.Enumeration(statistics)
         return sampled(states, states.law)

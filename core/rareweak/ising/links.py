@@ -9,6 +9,7 @@ from scipy import sparse
 from rareweak.arrays import Words
 from rareweak.compiled.jit import inline, kernel
 from rareweak.compiled.lanes import Lanes, load, prefetch, spread, store, where, width
+from rareweak.compiled.streams import Stream, logistic
 from rareweak.ising.models.model import Model
 
 FEW_ENTRIES = 100_000
@@ -39,6 +40,9 @@ class Links(NamedTuple):
     offsets: NDArray[Any]
     """Minus half the sum of each row, less its uniform part."""
     field: NDArray[Any]
+    marks: Words
+    """Empty, or the sites where each lane's field is larger by `boost`. Only sweeps read it."""
+    boost: Any
 
     @classmethod
     def of(cls, model: Model, dtype: type[np.floating[Any]], *, panels: bool = True) -> "Links":
@@ -60,6 +64,8 @@ class Links(NamedTuple):
             panels=frozen(dense),
             offsets=frozen(model.couplings @ np.full(model.n, -0.5)),
             field=frozen(model.field),
+            marks=np.empty(0, dtype=np.uint64),
+            boost=dtype(0),
         )
 
     def entries(self) -> float:
@@ -135,6 +141,15 @@ def _fill_panel(weights: NDArray[Any], words: AnyWords, panel: NDArray[Any]) -> 
     store(panel, 1, b)
     store(panel, 2, c)
     store(panel, 3, d)
+
+
+@inline
+def barrier(links: Links, site: np.uint64 | int, stream: Stream) -> Lanes:
+    """A heat-bath update makes the site +1 where 2 (Qx)[site] exceeds this."""
+    noise = logistic(stream) - 2 * links.field[site]
+    if len(links.marks):
+        noise = where(links.marks[site], noise - 2 * links.boost, noise)
+    return noise
 
 
 @inline

@@ -15,6 +15,7 @@ from rareweak.compiled.lanes import LANES
 from rareweak.compiled.streams import Stream, lane_stream
 from rareweak.ising.chains.moves import Moves
 from rareweak.ising.drawing import draw_statistics
+from rareweak.ising.exact.symmetric import Symmetric
 from rareweak.ising.sampler import Sampler, Traits
 from rareweak.ising.spins import in_every_lane
 from rareweak.ising.statistics import Statistics
@@ -45,15 +46,10 @@ class SampledNull(_IsingNull):
 
     sampler: Sampler
     law: Callable[[], DiscreteLaw | None] | None = None
-    closed_form: Callable[[Bools], Floats] | None = None
-    """The statistics, where the law lists them by a formula of its own."""
 
     @property
     def seconds_per_draw(self) -> float:
         return (self.sampler.traits.seconds + self.measure.seconds) / LANES
-
-    def statistics(self, data: Bools) -> Floats:
-        return self.closed_form(data) if self.closed_form else super().statistics(data)
 
     def exact_law(self) -> DiscreteLaw | None:
         """The law of `magnetization`, and of whichever other statistics have one."""
@@ -66,6 +62,20 @@ class SampledNull(_IsingNull):
     def draws(self, counts: Sequence[int], source: Source, given: None) -> Iterator[Draws]:
         for stage, count in enumerate(counts):
             yield draw_statistics(self.sampler, self.measure, count, source.child(stage))
+
+
+@dataclass(frozen=True)
+class SymmetricNull(SampledNull):
+    """A model whose statistics are functions of sum(x), which its law lists."""
+
+    sampler: Symmetric
+
+    def statistics(self, data: Bools) -> Floats:
+        return self.sampler.statistics(data)
+
+    def draws(self, counts: Sequence[int], source: Source, given: None) -> Iterator[Draws]:
+        rng, quality = source.generator(), Quality("simulation", "counts", certified=True)
+        return (Draws(self.sampler.draw_table(rng, count), quality) for count in counts)
 
 
 @dataclass(frozen=True)

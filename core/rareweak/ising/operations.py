@@ -6,20 +6,20 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from rareweak import checks, resources
+from rareweak import checks, limits, resources
 from rareweak.calibration import calibrator
 from rareweak.calibration.critical import CriticalValues, find_critical_values
 from rareweak.calibration.null import Alternative
 from rareweak.calibration.options import (
     DEFAULT_DRAWS,
     DEFAULT_LEVEL,
-    MAX_DRAWS,
     CalibrationMode,
     Options,
 )
 from rareweak.calibration.reference import account
 from rareweak.calibration.results import BatchResult, Calibration, Provenance, Result
 from rareweak.calibration.seeds import SAMPLES, Source, seed_or_fresh
+from rareweak.errors import invalid
 from rareweak.ising.across_rows import AcrossRows, across_rows
 from rareweak.ising.choice import null_for_tests, null_without_data
 from rareweak.ising.drawing import draw_spins
@@ -153,7 +153,7 @@ def sample(
     Raises:
         MixingError: The model has no certified sampler, and tempering fails its diagnostics.
     """
-    count = checks.integer(count, "count", 1, MAX_DRAWS)
+    count = checks.integer(count, "count", 1, limits.current.draws)
     seed = seed_or_fresh(Options(seed).seed)
     model = as_model(model) if signal is None else as_model(model).with_signal(signal)
     null = null_without_data(model)
@@ -166,3 +166,15 @@ def sample(
 def as_model(model: ModelLike) -> Model:
     """A model as it is, or the model of a bare coupling matrix."""
     return model if isinstance(model, Model) else from_matrix(model)
+
+
+def as_known_model(model: ModelLike) -> Model:
+    """`as_model`, for uses that simulate a null from it."""
+    model = as_model(model)
+    if model.estimated:
+        raise invalid(
+            ("model",),
+            "was estimated, and a null simulated from it gives far too many false positives. "
+            "Test against the rows that it was fitted to instead: give them as reference.",
+        )
+    return model

@@ -63,6 +63,7 @@ def run(
     def run_chunk(chunk: int) -> None:
         rng = source.child(chunk).generator()
         for record, words in enumerate(sampler.blocks(rng, layout.records)):
+            resources.checkpoint()
             read(record, chunk, words)
 
     resources.in_parallel(run_chunk, range(layout.chunks))

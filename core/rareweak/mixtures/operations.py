@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from numpy.typing import ArrayLike
 
-from rareweak import checks
+from rareweak import checks, limits, resources
 from rareweak.arrays import Floats
 from rareweak.calibration import calibrator, p_values
 from rareweak.calibration.options import DEFAULT_DRAWS, DEFAULT_LEVEL, CalibrationMode, Options
@@ -19,8 +19,6 @@ from rareweak.sparse import exact
 from rareweak.sparse.scores import Scores
 from rareweak.sparse.statistics import STATISTICS, Name, column_value, design_for, scan
 from rareweak.sparse.suprema import Supremum, find_suprema
-
-MAX_OBSERVATIONS = 16_000_000  # simulation counts ranks in single precision
 
 _DELTA = 0.1
 
@@ -61,6 +59,8 @@ def test(
     options = Options(seed, draws, level, calibration)
     design = design_for(family.default_statistics if statistics is None else statistics)
     scores = _score(family, data, neg_log10_p)
+    if calibration == "auto":
+        resources.require_time(exact.seconds(scores.null.n), "values", "Send fewer")
     null, found = scores.null, scan(scores.tally)
     suprema = find_suprema(scores, found, design)
     del scores  # at ten million observations, the p-values need its memory
@@ -82,8 +82,10 @@ def _observations(data: ArrayLike | None, name: str, ndim: int) -> ArrayLike:
     if data is None or (isinstance(data, list) and not data):
         raise invalid((name,), "must hold one observation or more.")
     array = checks.numeric(data, name, ndim)
-    if not 1 <= len(array) <= MAX_OBSERVATIONS:
-        raise invalid((name,), f"has {len(array)} observations; give 1 to {MAX_OBSERVATIONS}.")
+    if not 1 <= len(array) <= limits.current.observations:
+        raise invalid(
+            (name,), f"has {len(array)} observations; give 1 to {limits.current.observations}."
+        )
     return array
 
 
@@ -93,13 +95,13 @@ def p_value(statistic: Name, value: float, n: int) -> PValue:
     low, high = (math.ulp(0.0), 1) if statistic == "min_p" else (-1e308, 1e308)
     column = column_value(statistic, checks.number(value, "value", low, high))
     return p_values.exact(
-        *exact.log_tail(statistic, column, checks.integer(n, "n", 1, MAX_OBSERVATIONS))
+        *exact.log_tail(statistic, column, checks.integer(n, "n", 1, limits.current.observations))
     )
 
 
 def sample(family: Family, n: int, *, beta: float | None = None, seed: int | None = None) -> Floats:
     """`n` observations: from P, or each from Q with probability n^-beta."""
-    n = checks.integer(n, "n", 1, MAX_OBSERVATIONS)
+    n = checks.integer(n, "n", 1, limits.current.observations)
     rng = Source(seed_or_fresh(Options(seed).seed), SAMPLES).generator()
     data = family.draw(rng, n, n, signal=False)
     if beta is not None:

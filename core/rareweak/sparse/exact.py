@@ -8,6 +8,9 @@ import functools
 import math
 from collections.abc import Callable
 
+from scipy import optimize
+
+from rareweak import resources
 from rareweak.sparse import boundaries
 from rareweak.sparse.cauchy import log_cauchy_tail
 from rareweak.sparse.crossing import log_crossing
@@ -15,6 +18,7 @@ from rareweak.sparse.crossing import log_crossing
 CERTAIN = 1e-9  # any smaller statistic is treated as 0
 _DEEP = math.log(1e-270)
 _MANY = 1_000_000
+_ENOUGH_FOR_POWER = 1e-4
 
 
 @functools.lru_cache(maxsize=256)
@@ -26,6 +30,7 @@ def log_tail(name: str, value: float, n: int) -> tuple[float, float]:
         return (log_cauchy_tail(value, n),) * 2
     if value < CERTAIN:
         return 0.0, 0.0
+    resources.checkpoint()
     if name == "hc_star":
         return log_crossing(boundaries.two_sided(n, value), n)
     return log_crossing(boundaries.one_sided(n, **{name: value}), n)
@@ -51,14 +56,35 @@ def log_combined_tail(hc: float, berk_jones: float, min_p: float, n: int) -> tup
     target, tolerance = math.exp(log_target), 1e-8 if n <= _MANY else 1e-3
     if target > 1 - tolerance:
         return log_target, 0.0
-    hazard, missed = -math.log1p(-target), 0.0
-    values["min_p"] = -math.log(-math.expm1(-hazard / n))
-    for name, guess in (("hc", _guess_hc), ("berk_jones", _guess_berk_jones)):
-        if tails[name][1] > log_target:
-            values[name], miss = _solve(name, n, target, guess, tolerance)
-            missed += miss
-    union = math.exp(log_crossing(boundaries.one_sided(n, **values), n)[1])
+    attained = {name: values[name] for name in _GUESSES if tails[name][1] <= log_target}
+    union, missed = _union(target, n, tolerance, attained)
     return math.log(max(union - missed, target)), math.log(min(max(union + missed, target), 1))
+
+
+def _union(target: float, n: int, tolerance: float, known: dict[str, float]) -> tuple[float, float]:
+    """P(any of the three has a p-value of at most `target`), and by how much that may be off."""
+    values, missed = {"min_p": -math.log(-math.expm1(math.log1p(-target) / n)), **known}, 0.0
+    for name in _GUESSES.keys() - known:
+        values[name], miss = _solve(name, n, target, _GUESSES[name], tolerance)
+        missed += miss
+    return math.exp(log_crossing(boundaries.one_sided(n, **values), n)[1]), missed
+
+
+@functools.lru_cache(maxsize=64)
+def part_level(level: float, n: int) -> float:
+    """`combined` is at most `level` when the smallest p-value of its parts is at most this."""
+
+    def excess(target: float) -> float:
+        return _union(target, n, _ENOUGH_FOR_POWER, {})[0] - level
+
+    if excess(level) <= 0:
+        return level
+    return float(optimize.brentq(excess, level / 3.1, level, xtol=_ENOUGH_FOR_POWER * level))
+
+
+def seconds(n: int) -> float:
+    """The rough cost of a test's exact p-values."""
+    return 1e-5 * n
 
 
 def _guess_hc(hazard: float, n: int) -> float:
@@ -68,6 +94,9 @@ def _guess_hc(hazard: float, n: int) -> float:
 
 def _guess_berk_jones(hazard: float, n: int) -> float:
     return math.log1p(0.3 * math.log(n + 10) * math.sqrt(1 + math.log1p(1 / hazard)) / hazard)
+
+
+_GUESSES = {"hc": _guess_hc, "berk_jones": _guess_berk_jones}
 
 
 def _solve(

@@ -67,8 +67,9 @@ class UniformNull(_SparseNull):
                 row.item(HC), row.item(BERK_JONES), row.item(MIN_P), self.n
             )
 
+        tails = {s: one(s.name, s.column) for s in STATISTICS.values()}
         return ExactTails(
-            {s: one(s.name, s.column) for s in STATISTICS.values()}, _row_by_row(combined)
+            tails, _row_by_row(combined), lambda level: exact.part_level(level, self.n)
         )
 
     def draws(self, counts: Sequence[int], source: Source, given: None) -> Iterator[Draws]:
@@ -152,8 +153,13 @@ class MultinomialNull(_CountsNull):
             return 0.0, 0.0
         return log_crossing(boundaries.two_sided_discrete(self.logits[:-1], self.n, value), self.n)
 
+    @functools.cached_property
+    def probabilities(self) -> Floats:
+        """Of the levels."""
+        return np.asarray(special.softmax(self.log_weights))
+
     def draw_counts(self, rng: np.random.Generator, rows: int) -> Ints:
-        return rng.multinomial(self.n, special.softmax(self.log_weights), rows)
+        return rng.multinomial(self.n, self.probabilities, rows)
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,9 +6,7 @@ from fastapi import APIRouter, HTTPException, Request
 from pydantic import BaseModel
 
 import rareweak
-from rareweak.calibration.options import MAX_DRAWS
-from rareweak.ising.models.model import MAX_PAIRS, MAX_SITES
-from rareweak.mixtures.operations import MAX_OBSERVATIONS
+from rareweak.limits import current
 from rareweak_service.api import problems
 from rareweak_service.operations.ising import MAX_SAMPLED_SPINS
 
@@ -30,6 +28,7 @@ class Limits(BaseModel):
     coupled_pairs: int
     observations: int
     draws: int
+    cells: int
     sampled_spins: int
 
 
@@ -62,10 +61,7 @@ async def info(request: Request) -> Info:
     limits = Limits(
         body_bytes=settings.max_body_bytes,
         seconds=settings.max_seconds,
-        sites=MAX_SITES,
-        coupled_pairs=MAX_PAIRS,
-        observations=MAX_OBSERVATIONS,
-        draws=MAX_DRAWS,
+        **vars(current),
         sampled_spins=MAX_SAMPLED_SPINS,
     )
     return Info(version=rareweak.__version__, limits=limits)

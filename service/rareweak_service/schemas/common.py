@@ -16,8 +16,9 @@ from pydantic import (
 from pydantic_core import core_schema
 
 from rareweak.arrays import Floats
-from rareweak.calibration.options import DEFAULT_DRAWS, DEFAULT_LEVEL, MAX_DRAWS, CalibrationMode
+from rareweak.calibration.options import DEFAULT_DRAWS, DEFAULT_LEVEL, CalibrationMode
 from rareweak.calibration.seeds import MAX_SEED
+from rareweak.limits import Limits
 
 BRANCH = "<branch>"
 """Labels the members of a plain union, so that it can be left out of an error's pointer."""
@@ -89,7 +90,7 @@ class Calibrated(Body):
 
     seed: Seed | None = None
     """Makes the answer repeatable. Without one, the answer gives the seed that it used."""
-    draws: Annotated[int, Field(ge=1, le=MAX_DRAWS), AS_WRITTEN_BY_R] = DEFAULT_DRAWS
+    draws: Annotated[int, Field(ge=1, le=Limits.draws), AS_WRITTEN_BY_R] = DEFAULT_DRAWS
     """The size of a simulated null."""
     level: Annotated[float, Field(gt=0, lt=1)] = DEFAULT_LEVEL
     """`combined` rejects at a p-value of at most this."""

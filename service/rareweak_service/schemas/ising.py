@@ -5,8 +5,8 @@ from typing import Annotated
 from pydantic import ConfigDict, Field
 
 from rareweak.calibration.null import Alternative
-from rareweak.calibration.options import MAX_DRAWS
 from rareweak.calibration.results import Calibration
+from rareweak.limits import Limits
 from rareweak_service.schemas.common import (
     AS_WRITTEN_BY_R,
     Body,
@@ -80,7 +80,7 @@ class IsingSampleRequest(Body):
     )
 
     model: AnyModel
-    count: Annotated[int, Field(ge=1, le=MAX_DRAWS), AS_WRITTEN_BY_R] = 1
+    count: Annotated[int, Field(ge=1, le=Limits.draws), AS_WRITTEN_BY_R] = 1
     signal: PerSite | None = None
     """Added to the model's field."""
     seed: Seed | None = None

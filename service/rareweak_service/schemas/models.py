@@ -11,7 +11,7 @@ from typing_extensions import TypedDict
 from rareweak import InputError, ising
 from rareweak.arrays import Floats
 from rareweak.ising.models.matrices import Convention
-from rareweak.ising.models.model import MAX_SITES
+from rareweak.limits import Limits
 from rareweak_service.schemas.common import (
     AS_WRITTEN_BY_R,
     FIRST_FAULT,
@@ -33,13 +33,13 @@ def listed_sites(values: PerSite | None) -> int | None:
 
 def _sites_reached(*indices: Floats) -> int | None:
     largest = max((ends.max() for ends in indices if ends.size), default=math.nan)
-    return int(largest) + 1 if 0 <= largest < MAX_SITES else None
+    return int(largest) + 1 if 0 <= largest < Limits.sites else None
 
 
 class ModelSpec(Body):
     """What every kind has."""
 
-    n: Annotated[int, Field(ge=1, le=MAX_SITES), AS_WRITTEN_BY_R] | None = None
+    n: Annotated[int, Field(ge=1, le=Limits.sites), AS_WRITTEN_BY_R] | None = None
     """The number of sites; optional where the data or the model imply it."""
     field: PerSite | None = None
     """The known field: a number for each site, or one for all. The default is 0."""

@@ -1,14 +1,15 @@
 """Certificates that heat-bath sweeps forget their start, and how many sweeps that takes."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from rareweak.arrays import Words
 from rareweak.compiled.jit import kernel
 from rareweak.compiled.lanes import spread, where
-from rareweak.compiled.streams import Stream, lane_stream, logistic
-from rareweak.ising.links import Links
+from rareweak.compiled.streams import Stream, lane_stream
+from rareweak.ising.links import Links, barrier
 from rareweak.ising.models.model import Model
 from rareweak.ising.spins import ALL_LANES
 
@@ -17,11 +18,14 @@ _QUICK = 32
 _PLATEAU = 0.9
 
 
-def burn_in(model: Model, rng: np.random.Generator, limit: int) -> int | None:
-    """Sweeps after which any start is forgotten, or None if `limit` sweeps show nothing."""
+def burn_in(model: Model, rng: np.random.Generator, limit: int, **signal: Any) -> int | None:
+    """Sweeps after which any start is forgotten, or None if `limit` sweeps show nothing.
+
+    `signal` is the `marks` and `boost` of the chains' links, if they have any.
+    """
     dobrushin = _dobrushin(model)
     if dobrushin > _QUICK and not model.uniform:
-        links = Links.of(model, np.float32, panels=False)
+        links = Links.of(model, np.float32, panels=False)._replace(**signal)
         coalescence = _coalescence(links, lane_stream(rng), limit)
         if coalescence:
             # If 64 chains all coalesce within T sweeps, one fails to do so in 3 T with probability
@@ -74,7 +78,7 @@ def _narrow(links: Links, lower: Words, upper: Words, stream: Stream, sweeps: in
                 swap = (low ^ high) * np.uint64(weight < 0)
                 least = where(low ^ swap, least + weight, least)
                 most = where(high ^ swap, most + weight, most)
-            noise = logistic(stream) - 2 * links.field[site]
+            noise = barrier(links, site, stream)
             lower[site], upper[site] = least * 4 > noise, most * 4 > noise
             apart |= lower[site] ^ upper[site]
         if not apart:

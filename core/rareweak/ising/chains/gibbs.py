@@ -6,7 +6,7 @@ from rareweak.arrays import Words
 from rareweak.compiled.jit import kernel
 from rareweak.compiled.lanes import where
 from rareweak.compiled.streams import Stream, logistic
-from rareweak.ising.links import Links, field_energy, half_pull, panel_space, uniform_total
+from rareweak.ising.links import Links, barrier, field_energy, half_pull, panel_space, uniform_total
 
 
 @kernel
@@ -22,7 +22,7 @@ def sweep(
     for _ in range(sweeps):
         for step in range(n):
             site = np.uint64(n - 1 - step if backward else step)
-            noise = logistic(stream) - 2 * links.field[site]
+            noise = barrier(links, site, stream)
             bits = half_pull(links, words, site, total, panel, backward) * (4 * scale) > noise
             if links.uniform:
                 total = where(bits & ~words[site], total + 2, total)

@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from rareweak import resources
 from rareweak.arrays import Words
 from rareweak.compiled.streams import Stream, lane_stream
 from rareweak.ising.chains.moves import Stepper
@@ -62,6 +63,7 @@ def run_pilot(
     while True:
         stepper.advance(state, stream, _SETTLING * spacing)
         for record in records:
+            resources.checkpoint()
             stepper.advance(state, stream, spacing)
             record[:] = np.atleast_2d(state)[-1]
         elapsed += (_SETTLING + _PILOT_RECORDS) * spacing

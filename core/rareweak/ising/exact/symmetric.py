@@ -9,8 +9,8 @@ from scipy import special
 from rareweak.arrays import Bools, Floats, Ints, Singles, Words
 from rareweak.calibration.discrete import DiscreteLaw
 from rareweak.compiled.jit import kernel
-from rareweak.compiled.lanes import LANES, convert, load, view, where
-from rareweak.compiled.streams import Stream, lane_stream, random_bits
+from rareweak.compiled.lanes import LANES, load
+from rareweak.compiled.streams import Stream, lane_stream, scatter
 from rareweak.ising.models.model import Model
 from rareweak.ising.sampler import Traits
 from rareweak.ising.statistics import VARIANCE_FLOOR
@@ -51,10 +51,22 @@ class Symmetric:
         return table
 
     def blocks(self, rng: np.random.Generator, count: int) -> Iterator[Words]:
-        stream, words = lane_stream(rng), np.empty(len(self._cumulative) - 1, dtype=np.uint64)
+        stream, n = lane_stream(rng), len(self._cumulative) - 1
         for _ in range(count):
-            _scatter(choose(self._cumulative, rng).astype(np.float32), words, stream)
-            yield words
+            yield with_ups(choose(self._cumulative, rng).astype(np.float32), n, stream)
+
+    def draw_table(self, rng: np.random.Generator, count: int) -> Floats:
+        """The statistics of `count` draws, for which their sums are enough."""
+        table: Floats = self._law.values[choose(self._cumulative, rng, count)]
+        return table
+
+    def probabilities(self, signals: int, strength: float) -> Floats:
+        """Of each outcome of the law, when `strength` is added to the field of some sites."""
+        logs = _log_gains(len(self._cumulative) - 1, signals, math.exp(2 * strength))
+        logs += self._law.log_weights
+        weights: Floats = np.exp(logs - logs.max())
+        weights /= weights.sum()
+        return weights
 
 
 def cumulative_probabilities(log_weights: Floats) -> Floats:
@@ -64,16 +76,36 @@ def cumulative_probabilities(log_weights: Floats) -> Floats:
     return cumulative
 
 
-def choose(cumulative: Floats, rng: np.random.Generator) -> Ints:
-    """An outcome for each lane."""
-    return cumulative.searchsorted(rng.random(LANES), side="right")
+def choose(cumulative: Floats, rng: np.random.Generator, count: int = LANES) -> Ints:
+    """Random outcomes; by default, one for each lane."""
+    return cumulative.searchsorted(rng.random(count), side="right")
 
 
 @kernel
-def _scatter(ups: Singles, words: Words, stream: Stream) -> None:
-    """Each site is +1 with probability (those still to place) / (sites left)."""
-    to_place = load(ups, 0, LANES)
-    for site in range(len(words)):
-        uniform = convert(view(random_bits(stream) >> 8, np.int32), np.float32) * 2.0**-24
-        words[site] = to_place > uniform * (len(words) - site)
-        to_place = where(words[site], to_place - 1, to_place)
+def with_ups(ups: Singles, n: int, stream: Stream) -> Words:
+    """64 vectors, with the given numbers of +1 spins at random sites."""
+    words = np.empty(n, dtype=np.uint64)
+    scatter(load(ups, 0, LANES), words, stream)
+    return words
+
+
+@kernel
+def _log_gains(n: int, signals: int, odds: float) -> Floats:
+    """log(p[k] / C(n, k)), less a constant, for the coefficients p of
+    (1 + odds t)^signals (1 + t)^(n - signals).
+
+    They obey (k + 1) p[k + 1] = pull(k) p[k] + odds (n - k + 1) p[k - 1]. Running that forward
+    while the pull is positive, and backward beyond, never subtracts.
+    """
+    gains, ratio, k = np.zeros(n + 1), np.inf, 0
+    for k in range(n + 1):
+        pull = odds * (signals - k) + (n - signals - k)
+        if pull <= 0:
+            break
+        ratio = (pull + odds * (n - k + 1) / ratio) / (k + 1)
+        gains[k + 1] = math.log(ratio * (k + 1) / (n - k))
+    ratio = 0.0
+    for j in range(n, k, -1):
+        ratio = odds * (n - j + 1) / ((j + 1) * ratio - odds * (signals - j) - (n - signals - j))
+        gains[j] = math.log(ratio * j / (n - j + 1))
+    return np.cumsum(gains)

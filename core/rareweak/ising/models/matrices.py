@@ -6,12 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from rareweak import checks
+from rareweak import checks, limits
 from rareweak.arrays import Bools, Floats, Ints
 from rareweak.errors import InputError, invalid
 from rareweak.ising.models.model import (
     MAX_COUPLING,
-    MAX_SITES,
     Model,
     coupled_model,
     require_room,
@@ -50,7 +49,7 @@ def from_matrix(
 def _as_sparse(q: Any) -> sparse.csr_array:
     given = q if sparse.issparse(q) else checks.bounded(q, "q", 2, MAX_COUPLING)
     n = given.shape[0]
-    if given.shape != (n, n) or not 1 <= n <= MAX_SITES or given.dtype.kind == "c":
+    if given.shape != (n, n) or not 1 <= n <= limits.current.sites or given.dtype.kind == "c":
         raise invalid(("q",), f"must be a real square matrix, but has shape {given.shape}.")
     matrix = sparse.csr_array(given, dtype=np.float64, copy=True)
     matrix.sum_duplicates()

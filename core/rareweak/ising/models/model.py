@@ -11,12 +11,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from rareweak import checks
+from rareweak import checks, limits
 from rareweak.arrays import Floats, Indices
 from rareweak.errors import invalid
 
-MAX_SITES = 10_000_000
-MAX_PAIRS = 25_000_000
 MAX_COUPLING = 1e4
 MAX_FIELD = 1e6
 
@@ -36,6 +34,8 @@ class Model:
     field: Floats
     uniform: float = 0.0
     """The coupling of every pair, where all pairs have the same one."""
+    estimated: bool = False
+    """Whether it was fitted to data, which makes it no null hypothesis."""
 
     def __post_init__(self) -> None:
         # The digest names this model in the cache, so nothing may change behind it.
@@ -103,13 +103,15 @@ class Model:
 
 def site_count(n: int, least: int = 1) -> int:
     """Check a number of sites."""
-    return checks.integer(n, "n", least, MAX_SITES)
+    return checks.integer(n, "n", least, limits.current.sites)
 
 
 def require_room(pairs: float, name: str) -> None:
     """Refuse a Q with too many coupled pairs; `name` is the argument that sets their number."""
-    if pairs > MAX_PAIRS:
-        raise invalid((name,), f"would couple {pairs:.0f} pairs; the limit is {MAX_PAIRS}.")
+    if pairs > limits.current.coupled_pairs:
+        raise invalid(
+            (name,), f"would couple {pairs:.0f} pairs; the limit is {limits.current.coupled_pairs}."
+        )
 
 
 def site_values(values: ArrayLike | None, name: str, n: int) -> Floats:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from rareweak import checks
+from rareweak import checks, limits
 from rareweak.arrays import Ints
 from rareweak.calibration.seeds import MAX_SEED
 from rareweak.errors import invalid
@@ -18,7 +18,6 @@ from rareweak.ising.models import graphs
 from rareweak.ising.models.matrices import pair_keys
 from rareweak.ising.models.model import (
     MAX_COUPLING,
-    MAX_SITES,
     Model,
     coupled_model,
     require_room,
@@ -71,10 +70,15 @@ def graph(theta: float, edges: ArrayLike, *, n: int, field: ArrayLike | None = N
 
 def lattice(theta: float, shape: Sequence[int], *, field: ArrayLike | None = None) -> Model:
     """A `graph` on a torus, with sites in row-major order. In d dimensions, Q is theta / (2 d)."""
-    sides = [checks.integer(side, ("shape", axis), 1, MAX_SITES) for axis, side in enumerate(shape)]
+    sides = [
+        checks.integer(side, ("shape", axis), 1, limits.current.sites)
+        for axis, side in enumerate(shape)
+    ]
     n = math.prod(sides)
-    if not sides or n > MAX_SITES:
-        raise invalid(("shape",), f"must have one side or more, and at most {MAX_SITES} sites.")
+    if not sides or n > limits.current.sites:
+        raise invalid(
+            ("shape",), f"must have one side or more, and at most {limits.current.sites} sites."
+        )
     sides = [side for side in sides if side > 1]
     require_room(n * len(sides), "shape")
     return _on_edges(_theta(theta), n, graphs.torus(sides), field)

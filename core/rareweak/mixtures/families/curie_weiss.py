@@ -7,11 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import optimize, special
 
-from rareweak import checks
+from rareweak import checks, limits
 from rareweak.arrays import Floats
 from rareweak.ising.exact.symmetric import Symmetric
 from rareweak.ising.models import named
-from rareweak.ising.models.model import MAX_SITES
 from rareweak.ising.spins import read_spins
 from rareweak.mixtures.family import Family, Limit, RateFunction, positive
 from rareweak.mixtures.log_ratio import Law, listed
@@ -39,7 +38,7 @@ class CurieWeiss(Family):
     def __post_init__(self) -> None:
         self._check("theta", positive, _STRONGEST)
         self._check("mu", positive, _STRONGEST)
-        self._check("sites", checks.integer, 1, MAX_SITES)
+        self._check("sites", checks.integer, 1, limits.current.sites)
 
     def _log_weights(self, sites: int, signal: bool) -> Floats:
         """Of each number of +1 spins, normalized."""

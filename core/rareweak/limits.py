@@ -1,0 +1,29 @@
+"""The largest inputs that are accepted. A service lowers them to suit its machine."""
+
+from dataclasses import dataclass
+
+from rareweak.errors import InputError
+
+
+@dataclass
+class Limits:
+    """The defaults are the most that the kernels can index."""
+
+    sites: int = 10_000_000
+    coupled_pairs: int = 25_000_000
+    observations: int = 16_000_000  # simulation counts ranks in single precision
+    draws: int = 10_000_000
+    cells: int = 100_000
+
+
+current = Limits()
+
+
+def require(limit: str, amount: float, argument: str | None = None) -> None:
+    """Refuse an `amount` past the named limit; `argument` is what sets it."""
+    most, things = getattr(current, limit), limit.replace("_", " ")
+    if amount > most:
+        subject, location = (argument, (argument,)) if argument else ("This", ())
+        raise InputError(
+            f"{subject} asks for {amount:.0f} {things}; the limit is {most}.", location
+        )

@@ -1,0 +1,192 @@
+"""The power of the tests for sparse mixtures."""
+
+import functools
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rareweak import cache, checks, limits, plans, resources
+from rareweak.arrays import Floats
+from rareweak.calibration.reference import Reference, shared_reference
+from rareweak.calibration.rejection import Rule
+from rareweak.calibration.seeds import PILOT, Source
+from rareweak.errors import invalid, within
+from rareweak.mixtures.family import WEAKEST, Family
+from rareweak.power.estimates import powers
+from rareweak.power.results import BoundaryPoint, Cell, PowerResult, Powers
+from rareweak.power.study import Axis, Study, axis_values
+from rareweak.sparse.nulls import MultinomialNull, UniformNull
+from rareweak.sparse.statistics import Tally, design_for, scan
+
+_CHUNK_VALUES = 2_000_000
+_BOUNDARY_POINTS = 65
+
+
+def of_mixture(family: Family, n: int, **options: Any) -> PowerResult:
+    """Run a `MixtureStudy`, which says what the options are."""
+    return plans.complete(MixtureStudy(family, n, **options), "replicates")
+
+
+class _Test(NamedTuple):
+    null: UniformNull | MultinomialNull
+    reference: Reference
+    rule: Rule
+
+
+class MixtureStudy(Study):
+    """Power when each of n observations is a signal with probability n^-beta.
+
+    Args:
+        family: One that can be sampled.
+        n: The number of observations.
+        betas: Sparsities, from 0 to 1.
+        rs: Strengths: values of `r`, or of `mu` for Curie-Weiss rows. The default is the family's.
+        options: `replicates`, `level`, `seed` and `calibration`. With `target_power`, give the
+            betas or a strength alone, and the least r or the largest beta at which `statistic`
+            has that power is found.
+    """
+
+    def __init__(
+        self,
+        family: Family,
+        n: int,
+        *,
+        betas: ArrayLike | None = None,
+        rs: ArrayLike | None = None,
+        **options: Any,
+    ) -> None:
+        super().__init__(**options)
+        self._n = checks.integer(n, "n", 2, limits.current.observations)
+        self._family, self._design = family.in_exponents(n), design_for(family.default_statistics)
+        own = [getattr(self._family, family.strength, None)]
+        searched = betas is not None and self._target is not None
+        strengths: Sequence[Any] | None = None if searched else own
+        if rs is not None:
+            strengths = axis_values(rs, "rs", 0, family.strongest)
+        elif strengths == [None] and hasattr(family, family.strength):
+            raise invalid(("rs",), f"is needed, since the family has no {family.strength}.")
+        ladder = [family.strongest / 2**power for power in range(30, -1, -1)]
+        self._lay_out(
+            Axis(
+                "beta",
+                None if betas is None else axis_values(betas, "betas", 0, 1),
+                [1.0, 0.75, 0.5, 0.25, 0.0],
+            ),
+            Axis(
+                "r",
+                None if strengths is None else [_Strength(r) for r in strengths],
+                [r for r in ladder if r > 0.01],
+            ),
+            family.default_statistics,
+        )
+        self._first = strengths[0] if strengths else 1.0
+        self._null(self._first)  # which needs every parameter
+
+    def _member(self, r: float | None) -> Family:
+        return (
+            self._family
+            if r is None
+            else within("family", lambda: self._family.with_strength(max(r, WEAKEST)))
+        )
+
+    def _signals(self, r: float | None, rng: np.random.Generator) -> Any:
+        """The scores of n signals: a family's score takes n from the number of observations."""
+        member = self._member(r)
+        return member.score(member.draw(rng, self._n, self._n, signal=True))
+
+    def _null(self, r: float | None) -> UniformNull | MultinomialNull:
+        null: UniformNull | MultinomialNull = self._signals(r, PILOT.generator()).null
+        return null
+
+    def _test(self, null: UniformNull | MultinomialNull) -> _Test:
+        def prepare() -> _Test:
+            reference = shared_reference(null, self._design, self.options)
+            return _Test(null, reference, Rule(reference, self.options.level))
+
+        return cache.remember(("power", null.key, self.options), prepare)
+
+    def _powers(self, r: float | None, chance: float, source: Source) -> Powers:
+        test, chunk = (
+            self._test(self._null(r) if self._is_discrete else UniformNull(self._n)),
+            self.replicates,
+        )
+        if not self._is_discrete:
+            chunk = max(_CHUNK_VALUES // self._n, 1)
+
+        def tables(start: int) -> Floats:
+            rng = source.child(start).generator()
+            counts = rng.binomial(self._n, chance, min(chunk, self.replicates - start)).tolist()
+            return _tables(test.null, self._planted(r, counts, rng), source.child(start).child(0))
+
+        table = np.concatenate(resources.in_parallel(tables, range(0, self.replicates, chunk)))
+        names = test.rule.names
+        return powers(names, test.rule(table).mean(axis=0), [self.replicates] * len(names))
+
+    def _planted(
+        self, r: float | None, counts: Sequence[int], rng: np.random.Generator
+    ) -> Iterator[Floats]:
+        """The logits of each data set's signals."""
+        supply = np.empty(0)
+        for count in counts:
+            if len(supply) < count:
+                supply = np.concatenate([supply, self._signals(r, rng).logits])
+            yield supply[:count]
+            supply = supply[count:]
+
+    @functools.cached_property
+    def _is_discrete(self) -> bool:
+        return isinstance(self._null(self._first), MultinomialNull)
+
+    def _cell(self, sparsity: Any, strength: Any, source: Source) -> Cell:
+        r = strength.value if isinstance(strength, _Strength) else strength
+        changes = self._is_discrete and self._null(r).key != self._null(self._first).key
+        size = self._powers(r, 0, self._source(0)) if changes else None
+        return Cell(
+            self._powers(r, self._n**-sparsity, source), True, beta=sparsity, r=r, size=size
+        )
+
+    def _seconds_per_cell(self) -> float:
+        return self.replicates * (2e-5 + (1e-8 if self._is_discrete else 5e-8) * self._n)
+
+    def _summary(self, source: Source) -> dict[str, Any]:
+        test = self._test(self._null(self._first))
+        return {
+            "n": self._n,
+            "kind": "mixture_power",
+            "method": "simulation",
+            "size": self._powers(self._first, 0, source),
+            "boundary": self._boundary(),
+            "calibration": test.reference.calibration(test.null.assumes),
+        }
+
+    def _boundary(self) -> list[BoundaryPoint]:
+        if self._first is None:
+            return []
+        top = max([1.0, *(strength.value for strength in self._axes[1].values or [])])
+        found = (
+            (self._member(r).limit(), r) for r in np.linspace(0, top, _BOUNDARY_POINTS).tolist()
+        )
+        return [BoundaryPoint(limit.beta_star, r) for limit, r in found if limit]
+
+
+class _Strength(NamedTuple):
+    """A point on the axis of strengths; None for a family that has no such parameter."""
+
+    value: Any
+
+
+def _tables(
+    null: UniformNull | MultinomialNull, planted: Iterator[Floats], source: Source
+) -> Floats:
+    """The statistics of data sets that hold these signals, and null observations for the rest."""
+    rng = source.generator()
+    if isinstance(null, UniformNull):
+        logits = (
+            np.append(signals, rng.logistic(size=null.n - len(signals))) for signals in planted
+        )
+        return np.concatenate([scan(Tally.continuous(values)).table for values in logits])
+    levels = len(null.logits)
+    counts = np.array([np.bincount(null.logits.searchsorted(s), minlength=levels) for s in planted])
+    return null.table(counts + rng.multinomial(null.n - counts.sum(axis=1), null.probabilities))

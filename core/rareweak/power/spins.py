@@ -1,0 +1,199 @@
+"""The power of the Ising tests, under the alternative `greater`."""
+
+import functools
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rareweak import checks, plans
+from rareweak.arrays import Floats, Ints
+from rareweak.calibration.reference import Reference, shared_reference
+from rareweak.calibration.rejection import Rule
+from rareweak.calibration.seeds import Source
+from rareweak.errors import invalid
+from rareweak.ising.choice import null_without_data
+from rareweak.ising.nulls import SymmetricNull
+from rareweak.ising.operations import ModelLike, as_known_model
+from rareweak.ising.statistics import design_for
+from rareweak.ising.theory import theory
+from rareweak.power.estimates import effective_in_groups, powers
+from rareweak.power.planting import Planting
+from rareweak.power.results import BoundaryPoint, Cell, PowerResult, Powers
+from rareweak.power.study import Axis, Study, axis_values
+
+MAX_STRENGTH = 20.0
+"""Its tanh is 1 in double precision."""
+
+_DESIGN = design_for("greater")
+
+
+def of_ising(model: ModelLike, **options: Any) -> PowerResult:
+    """Run an `IsingStudy`, which says what the options are."""
+    return plans.complete(IsingStudy(model, **options), "replicates")
+
+
+class IsingStudy(Study):
+    """Power against `signals` sites whose field is raised by a strength.
+
+    Args:
+        model: The null hypothesis.
+        signals: Numbers of sites; or `sparsity_exponents`, for round(n^(1 - exponent)) sites.
+        strengths: Values of B; or `strength_exponents`, for tanh B = n^-exponent.
+        positions: The sites that get signal, first to last. By default they are random.
+        options: `replicates`, `level`, `seed` and `calibration`. With `target_power`, give the
+            signals or the strengths alone, and the least of the other at which `statistic` has
+            that power is found.
+    """
+
+    def __init__(
+        self,
+        model: ModelLike,
+        *,
+        signals: ArrayLike | None = None,
+        sparsity_exponents: ArrayLike | None = None,
+        strengths: ArrayLike | None = None,
+        strength_exponents: ArrayLike | None = None,
+        positions: ArrayLike | None = None,
+        **options: Any,
+    ) -> None:
+        super().__init__(**options)
+        self._model = as_known_model(model)
+        n = checks.integer(self._model.n, "n", 2, self._model.n)
+        self._positions = None if positions is None else _distinct_sites(positions, n)
+        room = n if self._positions is None else len(self._positions)
+        counts, sizes = (
+            _counts(signals, sparsity_exponents, n, room),
+            _sizes(strengths, strength_exponents, n),
+        )
+        if counts is None and positions is not None and (sizes is None or self._target is None):
+            counts = [_Given(room, None)]
+        self._lay_out(
+            Axis(
+                "signals", counts, [min(2**power, room) for power in range(room.bit_length() + 1)]
+            ),
+            Axis(
+                "strength", sizes, [0.0, *(MAX_STRENGTH / 4**power for power in range(7, -1, -1))]
+            ),
+            [statistic.name for statistic in _DESIGN.reported],
+        )
+        self._null = null_without_data(self._model)
+        self._planting = Planting(self._model, self._null, self._positions)
+
+    @functools.cached_property
+    def _reference(self) -> Reference:
+        return shared_reference(self._null, _DESIGN, self.options)
+
+    @functools.cached_property
+    def _rule(self) -> Rule:
+        return Rule(self._reference, self.options.level)
+
+    @functools.cached_property
+    def _rejected_sums(self) -> Floats:
+        """For a symmetric model: what the rule says of each value of sum(x)."""
+        assert isinstance(self._null, SymmetricNull)
+        rejected = self._rule(self._null.sampler.law().values)
+        return rejected.reshape(self._model.n + 1, -1).astype(np.float64)
+
+    @property
+    def _is_exact(self) -> bool:
+        return self._model.is_symmetric and self.options.calibration == "auto"
+
+    def _powers(self, signals: int, strength: float, source: Source) -> tuple[Powers, bool]:
+        """With whether the draws were certified."""
+        names = self._rule.names
+        if isinstance(self._null, SymmetricNull):
+            shares, worth = self._null.sampler.probabilities(signals, strength), math.inf
+            if not self._is_exact:
+                worth = self.replicates
+                shares = source.generator().multinomial(worth, shares) / worth
+            return powers(
+                names, (shares @ self._rejected_sums).reshape(3, -1), [worth] * len(names)
+            ), True
+        groups = self._planting.draw(signals, strength, self.replicates, source)
+        rejected = [self._rule(group.values) for group in groups]
+        worth = sum(len(group.values) * group.quality.efficiency for group in groups)
+        effective = [worth] * len(names)
+        if len(groups) > 1:
+            effective = effective_in_groups(
+                np.array([r[:, 0].mean(axis=0) for r in rejected]), worth
+            )
+        found = powers(names, np.concatenate(rejected).mean(axis=0), effective)
+        return found, all(group.quality.certified for group in groups)
+
+    def _cell(self, sparsity: Any, strength: Any, source: Source) -> Cell:
+        (signals, thinness), (size, weakness) = (
+            given if isinstance(given, _Given) else (given, None) for given in (sparsity, strength)
+        )
+        log_n = math.log(self._model.n)
+        if thinness is None and signals:
+            thinness = 1 - math.log(signals) / log_n
+        if weakness is None and size:
+            weakness = -math.log(math.tanh(size)) / log_n + 0.0
+        found, certified = self._powers(signals, size, source)
+        return Cell(found, certified, signals, size, thinness, weakness)
+
+    def _seconds_per_cell(self) -> float:
+        if self._model.is_symmetric:
+            return 1e-4 + 5e-8 * self._model.n
+        return self._planting.seconds(self.replicates)
+
+    def _summary(self, source: Source) -> dict[str, Any]:
+        threshold = theory(self._model).threshold
+        top = 1 - threshold.exponent if threshold else 0
+        return {
+            "n": self._model.n,
+            "kind": "ising_power",
+            "method": "exact" if self._is_exact else "simulation",
+            "size": self._powers(0, 0.0, source)[0],
+            "boundary": [BoundaryPoint(0.0, top), BoundaryPoint(top, 0.0)] if top else [],
+            "calibration": self._reference.calibration(self._null.assumes),
+        }
+
+
+class _Given(NamedTuple):
+    """A coordinate, and the exponent that it was given as."""
+
+    value: Any
+    exponent: float | None
+
+
+def _distinct_sites(positions: ArrayLike, n: int) -> Ints:
+    sites = checks.indices(positions, "positions", 1, n, "sites")
+    if not len(sites) or len(np.unique(sites)) < len(sites):
+        raise invalid(("positions",), "must list one site or more, each once.")
+    return sites
+
+
+def _counts(
+    signals: ArrayLike | None, exponents: ArrayLike | None, n: int, room: int
+) -> list[_Given] | None:
+    if exponents is None:
+        if signals is None:
+            return None
+        axis_values(signals, "signals", 0, room)
+        return [
+            _Given(s, None)
+            for s in checks.indices(signals, "signals", 1, room + 1, "they").tolist()
+        ]
+    if signals is not None:
+        raise invalid(("sparsity_exponents",), "and signals say the same thing; give only one.")
+    least = 1 - math.log(room) / math.log(n)
+    return [
+        _Given(round(n ** (1 - e)), e)
+        for e in axis_values(exponents, "sparsity_exponents", least, 1)
+    ]
+
+
+def _sizes(strengths: ArrayLike | None, exponents: ArrayLike | None, n: int) -> list[_Given] | None:
+    if exponents is None:
+        if strengths is None:
+            return None
+        return [_Given(b, None) for b in axis_values(strengths, "strengths", 0, MAX_STRENGTH)]
+    if strengths is not None:
+        raise invalid(("strength_exponents",), "and strengths say the same thing; give only one.")
+    return [
+        _Given(math.atanh(n**-e) if n**-e < 1 else MAX_STRENGTH, e)
+        for e in axis_values(exponents, "strength_exponents", 0, 10)
+    ]

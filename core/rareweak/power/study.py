@@ -1,0 +1,159 @@
+"""What all power studies share: a grid of cells, or a search along one of its axes."""
+
+import abc
+import dataclasses
+import functools
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from numpy.typing import ArrayLike
+
+from rareweak import checks, limits
+from rareweak.calibration.options import DEFAULT_DRAWS, CalibrationMode, Options
+from rareweak.calibration.results import Interval
+from rareweak.calibration.seeds import REPLICATES, Source, seed_or_fresh
+from rareweak.errors import InputError, invalid
+from rareweak.power.results import Cell, Power, PowerResult, Solution
+from rareweak.version import __version__
+
+DEFAULT_REPLICATES = 1000
+MAX_REPLICATES = 1_000_000
+
+_SMALLEST_LEVEL = 1e-5  # for which the null takes ten million draws
+_TAIL_DRAWS = 100
+_HALVINGS = 12
+_CELLS_IN_A_SEARCH = 35
+
+
+class Axis(NamedTuple):
+    """A coordinate of the cells: the values to take, or None to search for one."""
+
+    name: str
+    values: Sequence[Any] | None
+    ladder: Sequence[float]
+    """Where a search looks first, from the least signal to the most."""
+
+
+def axis_values(values: ArrayLike, name: str, low: float, high: float) -> list[float]:
+    """One or more numbers in a range."""
+    array = checks.numeric(values, name, 1)
+    if not len(array):
+        raise invalid((name,), "is empty.")
+    limits.require("cells", len(array), name)
+    rule = f"it must be from {low:g} to {high:g}."
+    checks.require((array >= low) & (array <= high), array, name, rule)
+    return list(map(float, array))
+
+
+class Study(abc.ABC):
+    """A `Plan` whose parts are its cells."""
+
+    def __init__(
+        self,
+        *,
+        replicates: int = DEFAULT_REPLICATES,
+        level: float = 0.05,
+        seed: int | None = None,
+        calibration: CalibrationMode = "auto",
+        target_power: float | None = None,
+        statistic: str = "combined",
+    ) -> None:
+        self.replicates = checks.integer(replicates, "replicates", 1, MAX_REPLICATES)
+        checks.number(checks.proportion(level, "level"), "level", _SMALLEST_LEVEL, 1)
+        draws = max(DEFAULT_DRAWS, math.ceil(_TAIL_DRAWS / level) - 1)
+        self.options = Options(seed_or_fresh(seed), draws, level, calibration)
+        self._seed = seed_or_fresh(self.options.seed)
+        self._target = (
+            None if target_power is None else checks.proportion(target_power, "target_power")
+        )
+        self._statistic = statistic
+
+    def _lay_out(self, sparsity: Axis, strength: Axis, statistics: Sequence[str]) -> None:
+        checks.choice(self._statistic, "statistic", [*statistics, "combined"])
+        self._axes = sparsity, strength
+        missing = [axis.name for axis in self._axes if axis.values is None]
+        if self._target is None and missing:
+            raise InputError(
+                f"Give values of {missing[0]}, or a target_power for which to find it.",
+                ("target_power",),
+            )
+        if self._target is not None and len(missing) != 1:
+            problem = f"needs values of {sparsity.name} or of {strength.name}, and finds the other."
+            raise invalid(("target_power",), problem)
+        columns = [axis.values or [None] for axis in self._axes]
+        limits.require("cells", math.prod(map(len, columns)))
+        self._points = list(itertools.product(*columns))
+
+    @abc.abstractmethod
+    def _cell(self, sparsity: Any, strength: Any, source: Source) -> Cell: ...
+
+    @abc.abstractmethod
+    def _seconds_per_cell(self) -> float: ...
+
+    @abc.abstractmethod
+    def _summary(self, source: Source) -> dict[str, Any]:
+        """The fields of the result that depend on the kind of study."""
+
+    @property
+    def size(self) -> int:
+        return len(self._points)
+
+    @property
+    def seconds(self) -> float:
+        return self._seconds_per_cell() * (1 if self._target is None else _CELLS_IN_A_SEARCH)
+
+    def part(self, index: int) -> Cell:
+        (sparsity, strength), source = self._points[index], self._source(1 + index)
+        if self._target is None:
+            return self._cell(sparsity, strength, source)
+        if sparsity is None:
+            return self._search(self._axes[0], lambda value: self._cell(value, strength, source))
+        return self._search(self._axes[1], lambda value: self._cell(sparsity, value, source))
+
+    def finish(self, parts: list[Cell]) -> PowerResult:
+        summary = self._summary(self._source(0))
+        replicates = 0 if summary["method"] == "exact" else self.replicates
+        if not all(cell.certified for cell in parts):
+            summary["calibration"] = dataclasses.replace(summary["calibration"], certified=False)
+        return PowerResult(
+            seed=self._seed,
+            version=__version__,
+            level=self.options.level,
+            replicates=replicates,
+            cells=parts,
+            **summary,
+        )
+
+    def _source(self, index: int) -> Source:
+        return Source(self._seed, (*REPLICATES, index))
+
+    def _search(self, axis: Axis, cell_at: Callable[[float], Cell]) -> Cell:
+        """Every step uses the same random numbers, so that the power moves smoothly."""
+        cell_at, target = functools.cache(cell_at), self._target or 0.0
+
+        def least(read: Callable[[Power], float]) -> float:
+            return _first(
+                axis.ladder, lambda at: read(cell_at(at).power[self._statistic]) >= target
+            )
+
+        cell = cell_at(least(lambda power: power.value))
+        ends = sorted(
+            [least(lambda power: power.interval.low), least(lambda power: power.interval.high)]
+        )
+        reached = cell.power[self._statistic].value >= target
+        return dataclasses.replace(cell, solution=Solution(axis.name, reached, Interval(*ends)))
+
+
+def _first(ladder: Sequence[float], enough: Callable[[float], bool]) -> float:
+    """Climb, and then bisect. Power can fall again at absurd strengths, so this starts low."""
+    rung = next((rung for rung, value in enumerate(ladder) if enough(value)), None)
+    if not rung:
+        return ladder[-1 if rung is None else 0]
+    short, found = ladder[rung - 1], ladder[rung]
+    whole = isinstance(found, int)
+    for _ in range(int(found).bit_length() if whole else _HALVINGS):
+        middle = (short + found) // 2 if whole else (short + found) / 2
+        short, found = (short, middle) if enough(middle) else (middle, found)
+    return found
