@@ -1,6 +1,7 @@
 """Files and assertions that several test modules share."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -62,3 +63,9 @@ def assert_level(p_values, *, at_least=0.0, draws=np.inf):
     for level in (0.05, 0.2):
         margin = 3.5 * np.sqrt(level * (1 - level) * (1 / len(p_values) + 1 / draws))
         assert at_least * level - margin <= np.mean(p_values <= level) <= level + margin
+
+
+def require(found, what):
+    """Skip a test whose tool is missing; but CI must have every tool."""
+    if not found:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"this needs {what}")

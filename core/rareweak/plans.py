@@ -1,5 +1,6 @@
 """Long work as independent parts, which may be done in any order and on any machine."""
 
+from collections.abc import Callable
 from typing import Protocol, TypeVar
 
 from rareweak import resources
@@ -28,4 +29,15 @@ class Plan(Protocol[Part, Outcome_co]):
 def complete(plan: Plan[Part, Outcome_co], argument: str) -> Outcome_co:
     """Do it all here and now. `argument` is what to lower if that would take too long."""
     resources.require_time(plan.size * plan.seconds, argument)
-    return plan.finish(resources.in_parallel(plan.part, range(plan.size)))
+    return carry_out(plan, lambda: None)
+
+
+def carry_out(plan: Plan[Part, Outcome_co], advance: Callable[[], object]) -> Outcome_co:
+    """Do it however long it takes, and call `advance` after each part."""
+
+    def part(index: int) -> Part:
+        done = plan.part(index)
+        advance()
+        return done
+
+    return plan.finish(resources.in_parallel(part, range(plan.size)))

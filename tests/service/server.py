@@ -1,4 +1,4 @@
-"""A real `rareweak serve` process on loopback."""
+"""Real `rareweak` processes on loopback."""
 
 import contextlib
 import json
@@ -6,6 +6,7 @@ import os
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -19,34 +20,85 @@ def free_port():
         return listener.getsockname()[1]
 
 
-@contextlib.contextmanager
-def connected(command, port, environment=None, ready="/readyz"):
-    """Run `command`, and give a client once it answers on `port`."""
-    client = httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=300, trust_env=False)
-    process = subprocess.Popen(
-        command, env=os.environ | (environment or {}), stdout=subprocess.DEVNULL
-    )
-    with process, client:
+def wait_for(condition, seconds=60):
+    """The first true value of `condition()`."""
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)
+    return found
+
+
+def variables(**settings):
+    return {f"RAREWEAK_{name.upper()}": str(value) for name, value in settings.items()}
+
+
+class Process(subprocess.Popen):
+    """Its log goes to a file, and it is ended when its `with` block is."""
+
+    def __init__(self, command, environment, **options):
+        self.log_file = tempfile.TemporaryFile("a+b")  # noqa: SIM115
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith("RAREWEAK_")}
+        super().__init__(
+            command,
+            env=inherited | environment,
+            stdout=subprocess.DEVNULL,
+            stderr=self.log_file,
+            **options,
+        )
+
+    def log(self):
+        return os.pread(self.log_file.fileno(), 2**28, 0).decode()
+
+    def events(self, name):
+        lines = [json.loads(line) for line in self.log().split("\n")[:-1]]
+        return [line for line in lines if line["event"] == name]
+
+    def __exit__(self, *error):
+        self.terminate()
         try:
-            for _ in range(3000):
-                assert process.poll() is None, "the server exited"
-                with contextlib.suppress(httpx.TransportError):
-                    response = client.get(ready)
-                    if response.status_code != 503:
-                        response.raise_for_status()
-                        break
-                time.sleep(0.1)
-            else:
-                raise TimeoutError("the server never became ready")
-            yield client
+            self.wait(60)
         finally:
-            process.terminate()
+            self.kill()
+            print(self.log()[-5000:] if error[0] else "", end="")
+            self.log_file.close()
 
 
-def running_service(ready="/readyz", **settings):
+@contextlib.contextmanager
+def connected(command, port, environment=None, ready="/readyz", **options):
+    """Run `command`, and give a client once it answers on `port`. The client has `.process`."""
+    client = httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=300, trust_env=False)
+
+    def is_ready():
+        assert client.process.poll() is None, "the server exited"
+        with contextlib.suppress(httpx.TransportError):
+            response = client.get(ready)
+            return response.status_code != 503 and response.raise_for_status()
+
+    with Process(command, environment or {}, **options) as client.process, client:
+        wait_for(is_ready)
+        yield client
+
+
+@contextlib.contextmanager
+def running_service(ready="/readyz", options=None, **settings):
     port = free_port()
-    environment = {f"RAREWEAK_{name.upper()}": str(value) for name, value in settings.items()}
-    return connected([RAREWEAK, "serve", "--port", str(port)], port, environment, ready)
+    with tempfile.TemporaryDirectory() as folder:
+        environment = variables(**{"data_dir": folder} | settings)
+        command = [RAREWEAK, "serve", "--port", str(port)]
+        with connected(command, port, environment, ready, **options or {}) as client:
+            yield client
+
+
+@contextlib.contextmanager
+def running_worker(**settings):
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Process([RAREWEAK, "worker"], variables(**{"data_dir": folder} | settings)) as process,
+    ):
+        wait_for(lambda: process.poll() is not None or process.events("worker started"))
+        assert process.poll() is None
+        yield process
 
 
 def send(client, path, content):

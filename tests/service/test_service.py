@@ -10,7 +10,11 @@ from tests.service.server import RAREWEAK
 from tests.support import ROOT
 
 OPENAPI = json.loads(render())
-POSTS = {path: item["post"] for path, item in OPENAPI["paths"].items() if "post" in item}
+POSTS = {
+    path: item["post"]
+    for path, item in OPENAPI["paths"].items()
+    if "post" in item and not path.startswith(("/v1/jobs", "/v1/datasets"))
+}
 
 
 def test_the_committed_description_is_current():

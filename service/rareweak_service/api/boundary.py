@@ -1,12 +1,11 @@
 """Routes under /v1/boundary."""
 
-from functools import partial
-
 from fastapi import Request, Response
 
 from rareweak.boundaries import Boundary, Curve, Detectability, LeastStrength
 from rareweak_service.api import formats
 from rareweak_service.api.transport import answer, as_json, described, json_router, off_loop
+from rareweak_service.encoding import encode
 from rareweak_service.operations import boundary as operations
 from rareweak_service.schemas.boundary import (
     BoundaryRequest,
@@ -36,12 +35,11 @@ async def boundary(body: BoundaryRequest) -> Response:
     openapi_extra=formats.OPENAPI,
 )
 async def curve(body: CurveRequest, request: Request) -> Response:
-    """Give a family's boundary over a range of strengths, as JSON or as a phase diagram."""
-    chosen = formats.chosen(request)
-    if chosen == "json":
-        return await answer(operations.curve, body)
-    picture = await off_loop(partial(operations.picture, kind=chosen), body)
-    return Response(picture, media_type=formats.MEDIA_TYPES[chosen])
+    """Give a family's boundary over a range of strengths, as data or as a phase diagram."""
+    wanted = formats.chosen(request)
+    return await off_loop(
+        lambda: formats.respond("boundary_curve", encode(operations.curve(body)), wanted)
+    )
 
 
 @router.post("/inverse", operation_id="boundary_inverse", response_model=described(LeastStrength))

@@ -1,18 +1,9 @@
-"""Choosing between JSON and a picture, by `?format=` or else by `Accept`."""
+"""Choosing the format of a result, by `?format=` or else by `Accept`."""
 
-from typing import Literal, TypeAlias
-
-from fastapi import Request
+from fastapi import Request, Response
 
 from rareweak import InputError
-
-Format: TypeAlias = Literal["json", "png", "svg"]
-
-MEDIA_TYPES: dict[Format, str] = {
-    "json": "application/json",
-    "png": "image/png",
-    "svg": "image/svg+xml",
-}
+from rareweak_service.exports import MEDIA_TYPES, Format, render
 
 OPENAPI = {
     "parameters": [
@@ -23,7 +14,7 @@ OPENAPI = {
             "schema": {"type": "string", "enum": list(MEDIA_TYPES)},
         }
     ],
-    "responses": {"200": {"content": {MEDIA_TYPES["png"]: {}, MEDIA_TYPES["svg"]: {}}}},
+    "responses": {"200": {"content": {media_type: {} for media_type in MEDIA_TYPES.values()}}},
 }
 
 
@@ -36,3 +27,8 @@ def chosen(request: Request) -> Format:
     if asked is not None:
         raise InputError(f"The format in the query must be one of {', '.join(MEDIA_TYPES)}.")
     return "json"
+
+
+def respond(kind: str, json: bytes, wanted: Format) -> Response:
+    """A result in that format."""
+    return Response(render(kind, json, wanted), media_type=MEDIA_TYPES[wanted])

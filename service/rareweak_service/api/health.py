@@ -1,14 +1,16 @@
-"""Routes that report on the service itself. They run on the event loop, and never wait."""
+"""Routes that report on the service itself."""
 
+import asyncio
 from typing import Literal
 
-from fastapi import APIRouter, HTTPException, Request
+from fastapi import APIRouter, Request
 from pydantic import BaseModel
 
 import rareweak
 from rareweak.limits import current
 from rareweak_service.api import problems
 from rareweak_service.operations.ising import MAX_SAMPLED_SPINS
+from rareweak_service.problems import RefusalError
 
 router = APIRouter(tags=["service"])
 
@@ -30,6 +32,10 @@ class Limits(BaseModel):
     draws: int
     cells: int
     sampled_spins: int
+    dataset_bytes: int
+    stored_bytes: int
+    queued_jobs: int
+    requests: int
 
 
 class Info(BaseModel):
@@ -37,6 +43,8 @@ class Info(BaseModel):
 
     version: str
     limits: Limits
+    retention_days: float | None = None
+    """How long an ended job is kept. Left out, it is kept until it is deleted."""
 
 
 @router.get("/healthz", operation_id="health")
@@ -47,14 +55,20 @@ async def health() -> Status:
 
 @router.get("/readyz", operation_id="readiness", responses=problems.documented(503))
 async def readiness(request: Request) -> Status:
-    """Answer 200 once the kernels are compiled. Earlier requests work, but wait for them."""
+    """Answer 200 once the kernels are compiled, if the database answers."""
     if not request.app.state.warm_up.done():
-        raise HTTPException(503, "The kernels are being compiled.", {"Retry-After": "2"})
+        raise RefusalError(503, "The kernels are being compiled.", {"Retry-After": "2"})
     request.app.state.warm_up.result()  # a kernel that failed to compile is an error, and is logged
+    await asyncio.to_thread(request.app.state.database.check)
     return Status(status="ok")
 
 
-@router.get("/v1/info", operation_id="info")
+@router.get(
+    "/v1/info",
+    operation_id="info",
+    response_model_exclude_none=True,
+    responses=problems.documented(401),
+)
 async def info(request: Request) -> Info:
     """Give the version and the limits in force."""
     settings = request.app.state.settings
@@ -63,5 +77,9 @@ async def info(request: Request) -> Info:
         seconds=settings.max_seconds,
         **vars(current),
         sampled_spins=MAX_SAMPLED_SPINS,
+        dataset_bytes=settings.max_dataset_bytes,
+        stored_bytes=settings.max_stored_bytes,
+        queued_jobs=settings.max_queued_jobs,
+        requests=settings.max_requests,
     )
-    return Info(version=rareweak.__version__, limits=limits)
+    return Info(version=rareweak.__version__, limits=limits, retention_days=settings.retention_days)

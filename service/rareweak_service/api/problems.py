@@ -1,148 +1,80 @@
-"""Errors as RFC 9457 problem details. They name the cause, and never echo the data."""
+"""Every error as an answer in `application/problem+json`."""
 
-from collections.abc import Mapping, Sequence
-from http import HTTPStatus
+from collections.abc import Mapping
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
-from pydantic import BaseModel, ValidationError
+from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
-from rareweak import InputError, MixingError, RareweakError, WorkLimitError
-from rareweak.errors import Location, describe_location
-from rareweak_service.schemas.common import BRANCH
+from rareweak import InputError, RareweakError, WorkLimitError
+from rareweak.errors import StoppedError
+from rareweak_service import problems
+from rareweak_service.encoding import encode
+from rareweak_service.operations.kinds import KINDS
+from rareweak_service.problems import Problem, RefusalError
+from rareweak_service.storage.database import UNAVAILABLE
 
-MEDIA_TYPE = "application/problem+json"
-
-_MAX_ERRORS = 20
-_MAX_NAME = 64
-_TAGGED_UNIONS = ("model", "family")
-_KINDS = {
-    InputError: ("invalid-input", "Invalid input"),
-    MixingError: ("no-mixing", "The model cannot be sampled"),
-    WorkLimitError: ("too-much-work", "Too much work to wait for"),
-}
-
-
-class Fault(BaseModel):
-    """One thing that is wrong: a JSON pointer into the request, and what is wrong there."""
-
-    pointer: str
-    detail: str
-
-
-class Problem(BaseModel):
-    """Why a request was refused. `type` is stable; the wording is not."""
-
-    type: str
-    title: str
-    status: int
-    detail: str
-    errors: list[Fault]
+_CLIENT_LEFT = 499  # only the log and the metrics see it
 
 
 def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
     """The OpenAPI description of a route's error answers."""
-    content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
-    return {status: {"description": _title(status), "content": content} for status in statuses}
+    content = {problems.MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+    return {
+        status: {"description": problems.title_of(status), "content": content}
+        for status in statuses
+    }
 
 
 def install(app: FastAPI) -> None:
-    """Make every error of `app` a problem, and add the problem's schema to its description."""
+    """Answer each expected error of `app` with a problem."""
     app.exception_handler(RareweakError)(_refused)
-    app.exception_handler(MalformedBodyError)(_malformed)
-    app.exception_handler(HTTPException)(_http)
-    app.exception_handler(Exception)(_crashed)
-    describe = app.openapi
-
-    def openapi() -> dict[str, Any]:
-        description = describe()
-        problem = Problem.model_json_schema(ref_template="#/components/schemas/{model}")
-        description["components"]["schemas"] |= {**problem.pop("$defs"), "Problem": problem}
-        return description
-
-    app.openapi = openapi  # type: ignore[method-assign]
+    app.exception_handler(RefusalError)(_refused)
+    app.exception_handler(WorkLimitError)(_too_long)
+    app.exception_handler(RequestValidationError)(_bad_parameter)
+    app.exception_handler(HTTPException)(_unrouted)
+    app.exception_handler(StoppedError)(_abandoned)
+    app.exception_handler(ClientDisconnect)(_abandoned)
+    for error in UNAVAILABLE:
+        app.exception_handler(error)(_database_down)
 
 
-class MalformedBodyError(Exception):
-    """A request body that is not JSON, or not of the declared shape."""
-
-    def __init__(self, error: ValidationError) -> None:
-        super().__init__()
-        self.faults = error.errors(include_url=False, include_input=False)[: 2 * _MAX_ERRORS]
+def answer_to(error: Exception) -> Response:
+    """The answer to any error."""
+    headers = error.headers if isinstance(error, RefusalError) else None
+    return _answer(problems.of_error(error), headers)
 
 
-def _title(status: int) -> str:
-    # Python renamed two of these in 3.13, and `type` must not change with it.
-    names = {413: "Content Too Large", 422: "Unprocessable Content"}
-    return names.get(status) or HTTPStatus(status).phrase
+def _answer(problem: Problem, headers: Mapping[str, str] | None) -> Response:
+    return Response(encode(problem), problem.status, headers, problems.MEDIA_TYPE)
 
 
-def _answer(
-    status: int,
-    kind: tuple[str, str],
-    faults: Sequence[Fault],
-    headers: Mapping[str, str] | None = None,
-) -> Response:
-    problem = Problem(
-        type=f"urn:rareweak:problem:{kind[0]}",
-        title=kind[1],
-        status=status,
-        detail=faults[0].detail,
-        errors=list(faults[:_MAX_ERRORS]),
-    )
-    return Response(problem.model_dump_json(), status, headers, MEDIA_TYPE)
+async def _refused(_request: Request, error: Exception) -> Response:
+    return answer_to(error)
 
 
-def _pointer(location: Location) -> str:
-    return "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in location)
+async def _too_long(request: Request, error: WorkLimitError) -> Response:
+    kind = request.scope["route"].operation_id
+    if error.seconds and kind in KINDS:
+        advice = f'A job has no such limit: add "kind": "{kind}", and POST it to /v1/jobs.'
+        error = WorkLimitError(f"{error} {advice}", error.location)
+    return answer_to(error)
 
 
-async def _refused(_request: Request, error: RareweakError) -> Response:
-    fault = Fault(pointer=_pointer(error.location), detail=str(error))
-    return _answer(422, _KINDS[type(error)], [fault])
+async def _bad_parameter(_request: Request, error: RequestValidationError) -> Response:
+    fault = error.errors()[0]
+    return answer_to(InputError(f"{fault['loc'][1]} in the {fault['loc'][0]}: {fault['msg']}."))
 
 
-async def _malformed(_request: Request, error: MalformedBodyError) -> Response:
-    found: dict[Location, str] = {}
-    for fault in error.faults:
-        location, message = _location(fault["loc"]), fault["msg"]
-        if fault["type"] == "union_tag_invalid":
-            location, message = (
-                (*location, "kind"),
-                f"Should be one of {fault['ctx']['expected_tags']}",
-            )
-        elif fault["type"] == "union_tag_not_found":
-            location, message = (*location, "kind"), "Field required"
-        elif fault["type"] == "extra_forbidden":
-            message = "Unknown field"
-        # Each member of a union reports a fault; the one that got furthest says the most.
-        if not any(earlier[: len(location)] == location for earlier in found):
-            found[location] = message
-    faults = [
-        Fault(
-            pointer=_pointer(location),
-            detail=f"{describe_location(location) or 'body'}: {message}.",
-        )
-        for location, message in found.items()
-    ]
-    return _answer(422, _KINDS[InputError], faults)
+async def _unrouted(_request: Request, error: HTTPException) -> Response:
+    return _answer(problems.of_status(error.status_code, error.detail), error.headers)
 
 
-def _location(steps: Location) -> Location:
-    """Pydantic's path, without the names that it gives to the members of unions."""
-    return tuple(
-        step[:_MAX_NAME] if isinstance(step, str) else step
-        for index, step in enumerate(steps)
-        if step != BRANCH and not (index and steps[index - 1] in _TAGGED_UNIONS)
-    )
+async def _abandoned(_request: Request, _error: Exception) -> Response:
+    return Response(status_code=_CLIENT_LEFT)
 
 
-async def _http(_request: Request, error: HTTPException) -> Response:
-    title = _title(error.status_code)
-    kind = (title.lower().replace(" ", "-"), title)
-    return _answer(error.status_code, kind, [Fault(pointer="", detail=error.detail)], error.headers)
-
-
-async def _crashed(request: Request, _error: Exception) -> Response:
-    return await _http(request, HTTPException(500, "The service failed; its log has the cause."))
+async def _database_down(_request: Request, _error: Exception) -> Response:
+    return answer_to(RefusalError(503, "The database does not answer.", {"Retry-After": "2"}))

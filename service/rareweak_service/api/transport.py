@@ -1,111 +1,127 @@
 """JSON in and out, fast enough for large arrays, with the computation off the event loop."""
 
 import asyncio
-import io
+import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
 from inspect import signature
 from typing import Any, TypeVar
 
-import orjson
-from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.routing import APIRoute
-from pydantic import BaseModel, ValidationError, with_config
+from pydantic import with_config
 
-from rareweak_service.api.problems import MalformedBodyError, documented
+from rareweak import resources
+from rareweak_service.api import bodies
+from rareweak_service.api.problems import documented
+from rareweak_service.encoding import encode
+from rareweak_service.problems import RefusalError
+from rareweak_service.schemas.parsing import parse
 
 Argument = TypeVar("Argument")
 Outcome = TypeVar("Outcome")
 
 _SMALL_BODY = 2**18  # parsing this takes about as long as a thread may hold the GIL anyway
-
-_ENCODING = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_PASSTHROUGH_DATACLASS
+_WATCH_AFTER = 0.05  # most answers are out sooner, and need not pay for a watcher
 
 _workers = ThreadPoolExecutor(32, thread_name_prefix="request")
+_abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
 
 
-async def off_loop(function: Callable[[Argument], Outcome], argument: Argument) -> Outcome:
-    """`function(argument)`, in a worker thread."""
-    return await asyncio.get_running_loop().run_in_executor(_workers, function, argument)
+async def off_loop(work: Callable[[], Outcome]) -> Outcome:
+    """`work()` in a worker thread. It stops at its next checkpoint if the client leaves."""
+    stop = _abandoned.get()
+
+    def run() -> Outcome:
+        with resources.scope(stop=stop):
+            resources.checkpoint()
+            return work()
+
+    return await asyncio.get_running_loop().run_in_executor(_workers, run)
 
 
-def _given_fields(result: Any) -> dict[str, Any]:
-    """An optional field that does not apply is left out. Only a required one can be null."""
-    fields: dict[str, Any] = vars(result)
-    return {
-        name: value
-        for name, value in fields.items()
-        if value is not None or not hasattr(type(result), name)
-    }
-
-
-def as_json(result: object) -> Response:
-    """A result of the library as an answer."""
-    return Response(orjson.dumps(result, _given_fields, _ENCODING), media_type="application/json")
+def as_json(result: object, status: int = 200, location: str | None = None) -> Response:
+    """A result as an answer."""
+    headers = {"Location": location} if location else None
+    return Response(encode(result), status, headers, "application/json")
 
 
 async def answer(operation: Callable[[Argument], object], body: Argument) -> Response:
     """Run an operation in a worker thread, and send its result as JSON."""
-    return await off_loop(lambda body: as_json(operation(body)), body)
+    return await off_loop(lambda: as_json(operation(body)))
 
 
 def described(result: type[Outcome]) -> type[Outcome]:
-    """A result class of the library, with its attribute docstrings shown in OpenAPI."""
+    """A result class, with its attribute docstrings shown in OpenAPI."""
     return with_config(use_attribute_docstrings=True)(result)
 
 
 def json_router(resource: str) -> APIRouter:
     """The router for /v1/`resource`."""
-    responses = documented(413, 415, 422)
     return APIRouter(
-        prefix=f"/v1/{resource}", tags=[resource], route_class=_JsonRoute, responses=responses
+        prefix=f"/v1/{resource}",
+        tags=[resource],
+        route_class=_JsonRoute,
+        responses=documented(401, 413, 415, 422, 503),
     )
 
 
 class _JsonRoute(APIRoute):
     """Validates a body straight from its bytes, where FastAPI would first build Python objects.
 
-    The endpoint takes `body`, and `request` if it wants it. FastAPI's dependencies are not run.
+    Such an endpoint takes `body`, and `request` if it wants it. Any other is left to FastAPI.
     """
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         parameters = signature(self.endpoint).parameters
+        if "body" not in parameters:
+            return super().get_route_handler()
         if self.dependant.dependencies or not set(parameters) <= {"body", "request"}:
             raise TypeError(f"{self.path} needs more than its body and the request.")
         schema, wants_request = parameters["body"].annotation, "request" in parameters
 
         async def handle(request: Request) -> Response:
             body = await _parse(request, schema)
-            response: Response = await (
-                self.endpoint(body, request) if wants_request else self.endpoint(body)
-            )
+            with _Watch(request):
+                response: Response = await (
+                    self.endpoint(body, request) if wants_request else self.endpoint(body)
+                )
             return response
 
         return handle
 
 
-async def _parse(request: Request, schema: type[BaseModel]) -> BaseModel:
+class _Watch:
+    """Stops a request's computation when its client leaves, or the service gives up on it."""
+
+    def __init__(self, request: Request) -> None:
+        self._request, self._stop = request, threading.Event()
+
+    def __enter__(self) -> None:
+        _abandoned.set(self._stop)
+        self._waiting: asyncio.TimerHandle | asyncio.Task[None]
+        self._waiting = asyncio.get_running_loop().call_later(_WATCH_AFTER, self._start)
+
+    def __exit__(self, error: type[BaseException] | None, *_details: object) -> None:
+        self._waiting.cancel()
+        if error:
+            self._stop.set()
+
+    def _start(self) -> None:
+        self._waiting = asyncio.create_task(self._until_disconnected())
+
+    async def _until_disconnected(self) -> None:
+        await self._request.receive()  # the body has been read, so nothing else can come
+        self._stop.set()
+
+
+async def _parse(request: Request, schema: Any) -> Any:
     media_type = request.headers.get("content-type", "").partition(";")[0]
     if media_type.strip().lower() != "application/json":
-        raise HTTPException(415, "Send JSON, with the header Content-Type: application/json.")
-    body = await _read(request, request.app.state.settings.max_body_bytes)
-    try:
-        if len(body) < _SMALL_BODY:
-            return schema.model_validate_json(body)
-        return await off_loop(schema.model_validate_json, body)
-    except ValidationError as error:
-        raise MalformedBodyError(error) from None
-
-
-async def _read(request: Request, limit: int) -> bytes:
-    body = (
-        io.BytesIO()
-    )  # gives up its bytes without a copy, which pydantic would make of a bytearray
-    if int(request.headers.get("content-length", 0)) <= limit:
-        async for chunk in request.stream():
-            body.write(chunk)
-            if body.tell() > limit:
-                break
-        else:
-            return body.getvalue()
-    raise HTTPException(413, f"The body is larger than the limit of {limit} bytes.")
+        raise RefusalError(415, "Send JSON, with the header Content-Type: application/json.")
+    body = await bodies.whole(request, request.app.state.settings.max_body_bytes)
+    request.scope["body"] = body
+    if len(body) < _SMALL_BODY:
+        return parse(schema, body)
+    return await off_loop(lambda: parse(schema, body))

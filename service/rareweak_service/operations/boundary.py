@@ -1,9 +1,6 @@
 """The boundary operations."""
 
-import io
-import threading
 from collections.abc import Callable
-from typing import Literal, TypeAlias
 
 from rareweak import InputError, boundaries
 from rareweak.errors import invalid, within
@@ -15,16 +12,12 @@ from rareweak_service.schemas.boundary import (
     IsingBoundaryRequest,
 )
 
-Picture: TypeAlias = Literal["png", "svg"]
-
 _TABLES: dict[str, Callable[..., boundaries.Boundary]] = {
     "rate_function": boundaries.from_rate_table,
     "cumulant": boundaries.from_cumulant_table,
     "quantile_exponent": boundaries.from_quantile_table,
 }
 _SOURCES = ("family", *_TABLES)
-
-_drawing = threading.Lock()  # matplotlib is not thread-safe
 
 
 def boundary(request: BoundaryRequest) -> boundaries.Boundary:
@@ -55,14 +48,6 @@ def curve(request: CurveRequest) -> boundaries.Curve:
         points=request.points,
         n=request.n,
     )
-
-
-def picture(request: CurveRequest, kind: Picture) -> bytes:
-    """The same, drawn."""
-    found, file = curve(request), io.BytesIO()
-    with _drawing:
-        boundaries.plot(found).savefig(file, format=kind)
-    return file.getvalue()
 
 
 def inverse(request: InverseRequest) -> boundaries.LeastStrength:

@@ -9,7 +9,6 @@ from rareweak_service.operations.models import build_model
 from rareweak_service.schemas.ising import (
     IsingBatchRequest,
     IsingDescribeRequest,
-    IsingOptions,
     IsingSampleRequest,
     IsingTestRequest,
 )
@@ -17,26 +16,24 @@ from rareweak_service.schemas.models import listed_sites
 
 MAX_SAMPLED_SPINS = 50_000_000
 
-_OPTIONS = [name for name in IsingOptions.model_fields if name != "model"]
-
 
 def test(request: IsingTestRequest) -> Result:
     """Test one vector."""
     model = build_model(request.model, _width(request.x, ("x",)))
-    return ising.test(request.x, model, **_options(request))
+    return ising.test(request.x, model, **request.options("x", "model"))
 
 
 def batch(request: IsingBatchRequest) -> ising.Batch:
     """Test each of several vectors."""
     _width(request.x, ("x",))
     model = build_model(request.model, _width(request.x[0], ("x", 0)))
-    return ising.batch(request.x, model, **_options(request))
+    return ising.batch(request.x, model, **request.options("x", "model"))
 
 
 def describe(request: IsingDescribeRequest) -> ising.Description:
     """Describe a model."""
     model = build_model(request.model)
-    return ising.describe(model, critical_values=request.critical_values, **_options(request))
+    return ising.describe(model, **request.options("model"))
 
 
 def sample(request: IsingSampleRequest) -> ising.Samples:
@@ -46,10 +43,6 @@ def sample(request: IsingSampleRequest) -> ising.Samples:
         limit = f"An answer holds at most {MAX_SAMPLED_SPINS} spins"
         raise WorkLimitError(f"{limit}; lower count, and ask again with other seeds.", ("count",))
     return ising.sample(model, request.count, signal=request.signal, seed=request.seed)
-
-
-def _options(request: IsingOptions) -> dict[str, Any]:
-    return {name: getattr(request, name) for name in _OPTIONS}
 
 
 def _width(data: Any, location: tuple[str | int, ...]) -> int:

@@ -13,13 +13,5 @@ def test(request: MixtureTestRequest) -> mixtures.MixtureResult:
         raise invalid(
             (other,), f"has the wrong shape for the {family.kind} family, which takes {wanted}."
         )
-    return mixtures.test(
-        getattr(request, wanted),
-        family,
-        neg_log10_p=request.neg_log10_p,
-        statistics=request.statistics,
-        seed=request.seed,
-        draws=request.draws,
-        level=request.level,
-        calibration=request.calibration,
-    )
+    options = request.options("family", "values", "rows")
+    return mixtures.test(getattr(request, wanted), family, **options)

@@ -3,10 +3,10 @@
 from typing import Annotated, TypeAlias
 
 import numpy as np
-from pydantic import ConfigDict, ValidateAs
+from pydantic import ValidateAs
 
 from rareweak.arrays import Floats
-from rareweak_service.schemas.common import FIRST_FAULT, Body, Integer, Numbers
+from rareweak_service.schemas.common import FIRST_FAULT, Body, Integer, Numbers, examples
 from rareweak_service.schemas.families import AnyFamily
 from rareweak_service.schemas.models import AnyModel
 
@@ -47,13 +47,9 @@ class QuantileTable(Body):
 class BoundaryRequest(Body):
     """Exactly one of `family`, `rate_function`, `cumulant` and `quantile_exponent`."""
 
-    model_config = ConfigDict(
-        json_schema_extra={
-            "examples": [
-                {"family": {"kind": "normal", "r": 0.3}, "n": 1e6},
-                {"rate_function": {"t": [-0.3, 0, 0.3], "rate": [0, None, 0.3]}},
-            ]
-        }
+    model_config = examples(
+        {"family": {"kind": "normal", "r": 0.3}, "n": 1e6},
+        {"rate_function": {"t": [-0.3, 0, 0.3], "rate": [0, None, 0.3]}},
     )
 
     family: AnyFamily | None = None
@@ -76,9 +72,7 @@ class _Varied(Body):
 class CurveRequest(_Varied):
     """A family, and a range of its strength."""
 
-    model_config = ConfigDict(
-        json_schema_extra={"examples": [{"family": {"kind": "normal"}, "points": 11, "n": 1e4}]}
-    )
+    model_config = examples({"family": {"kind": "normal"}, "points": 11, "n": 1e4})
 
     r_min: float = 0.0
     r_max: float = 1.0
@@ -88,9 +82,7 @@ class CurveRequest(_Varied):
 class InverseRequest(_Varied):
     """A family, and a sparsity."""
 
-    model_config = ConfigDict(
-        json_schema_extra={"examples": [{"family": {"kind": "normal"}, "beta": 0.7}]}
-    )
+    model_config = examples({"family": {"kind": "normal"}, "beta": 0.7})
 
     beta: float
     """A fraction n^-beta of the observations is signal."""
@@ -99,15 +91,11 @@ class InverseRequest(_Varied):
 class IsingBoundaryRequest(Body):
     """A model, and a signal in it."""
 
-    model_config = ConfigDict(
-        json_schema_extra={
-            "examples": [
-                {
-                    "model": {"kind": "curie_weiss", "theta": 1, "n": 1000},
-                    "signals": 30,
-                    "strength": 0.5,
-                }
-            ]
+    model_config = examples(
+        {
+            "model": {"kind": "curie_weiss", "theta": 1, "n": 1000},
+            "signals": 30,
+            "strength": 0.5,
         }
     )
 

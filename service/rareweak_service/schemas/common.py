@@ -31,8 +31,17 @@ class Body(BaseModel):
     """A JSON object that refuses unknown fields, and text where a number belongs."""
 
     model_config = ConfigDict(
-        extra="forbid", strict=True, use_attribute_docstrings=True, arbitrary_types_allowed=True
+        extra="forbid",
+        strict=True,
+        use_attribute_docstrings=True,
+        arbitrary_types_allowed=True,
+        defer_build=True,  # a command needs few of the schemas
     )
+
+
+def examples(*bodies: Any) -> ConfigDict:
+    """The `model_config` that shows these in OpenAPI. A test sends each of them."""
+    return ConfigDict(json_schema_extra={"examples": list(bodies)})
 
 
 def _whole(value: Any) -> Any:
@@ -85,14 +94,28 @@ PerSite: TypeAlias = Annotated[Numbers, Tag(BRANCH)] | Annotated[float, Tag(BRAN
 """One number for each site, or one for all, with or without a list around it."""
 
 
-class Calibrated(Body):
-    """The options of every test."""
+class Seeded(Body):
+    """A request that uses random numbers."""
 
     seed: Seed | None = None
     """Makes the answer repeatable. Without one, the answer gives the seed that it used."""
-    draws: Annotated[int, Field(ge=1, le=Limits.draws), AS_WRITTEN_BY_R] = DEFAULT_DRAWS
-    """The size of a simulated null."""
+
+    def options(self, *but: str) -> dict[str, Any]:
+        """Its fields, `but` those named, which the library takes by the same names."""
+        return {name: value for name, value in vars(self).items() if name not in ("kind", *but)}
+
+
+class Decided(Seeded):
+    """The options of whatever rejects, or does not."""
+
     level: Annotated[float, Field(gt=0, lt=1)] = DEFAULT_LEVEL
     """`combined` rejects at a p-value of at most this."""
     calibration: CalibrationMode = "auto"
     """`simulation` uses draws even where an exact law exists."""
+
+
+class Calibrated(Decided):
+    """The options of every test."""
+
+    draws: Annotated[int, Field(ge=1, le=Limits.draws), AS_WRITTEN_BY_R] = DEFAULT_DRAWS
+    """The size of a simulated null."""

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
 from rareweak.calibration.null import Alternative
 from rareweak.calibration.results import Calibration
@@ -12,9 +12,10 @@ from rareweak_service.schemas.common import (
     Body,
     Calibrated,
     PerSite,
-    Seed,
+    Seeded,
     SpinRows,
     Spins,
+    examples,
 )
 from rareweak_service.schemas.models import AnyModel
 
@@ -31,10 +32,8 @@ class IsingOptions(Calibrated):
 class IsingTestRequest(IsingOptions):
     """One binary vector, and the model to test it against."""
 
-    model_config = ConfigDict(
-        json_schema_extra={
-            "examples": [{"x": [1, 1, 1, 0, 1, 1, 1, 1], "model": {"kind": "cycle", "theta": 0.3}}]
-        }
+    model_config = examples(
+        {"x": [1, 1, 1, 0, 1, 1, 1, 1], "model": {"kind": "cycle", "theta": 0.3}}
     )
 
     x: Spins
@@ -44,14 +43,10 @@ class IsingTestRequest(IsingOptions):
 class IsingBatchRequest(IsingOptions):
     """Binary vectors, and the one model to test them against."""
 
-    model_config = ConfigDict(
-        json_schema_extra={
-            "examples": [
-                {
-                    "x": [[1, 1, 1, 0, 1], [0, 0, 1, 0, 0]],
-                    "model": {"kind": "independent", "probability": [0.1, 0.2, 0.5, 0.1, 0.3]},
-                }
-            ]
+    model_config = examples(
+        {
+            "x": [[1, 1, 1, 0, 1], [0, 0, 1, 0, 0]],
+            "model": {"kind": "independent", "probability": [0.1, 0.2, 0.5, 0.1, 0.3]},
         }
     )
 
@@ -62,29 +57,23 @@ class IsingBatchRequest(IsingOptions):
 class IsingDescribeRequest(IsingOptions):
     """A model, and the test whose critical values are wanted."""
 
-    model_config = ConfigDict(
-        json_schema_extra={"examples": [{"model": {"kind": "curie_weiss", "theta": 1, "n": 1000}}]}
-    )
+    model_config = examples({"model": {"kind": "curie_weiss", "theta": 1, "n": 1000}})
 
     critical_values: bool = True
     """Turn off to skip simulation, or to describe a model that cannot be sampled."""
 
 
-class IsingSampleRequest(Body):
+class IsingSampleRequest(Seeded):
     """A model to draw from."""
 
-    model_config = ConfigDict(
-        json_schema_extra={
-            "examples": [{"model": {"kind": "lattice", "theta": 1.2, "shape": [4, 4]}, "count": 2}]
-        }
+    model_config = examples(
+        {"model": {"kind": "lattice", "theta": 1.2, "shape": [4, 4]}, "count": 2}
     )
 
     model: AnyModel
     count: Annotated[int, Field(ge=1, le=Limits.draws), AS_WRITTEN_BY_R] = 1
     signal: PerSite | None = None
     """Added to the model's field."""
-    seed: Seed | None = None
-    """Makes the answer repeatable. Without one, the answer gives the seed that it used."""
 
 
 class IsingSamples(Body):

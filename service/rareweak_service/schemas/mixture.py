@@ -2,23 +2,24 @@
 
 from typing import Annotated
 
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
 from rareweak.sparse.statistics import Name
-from rareweak_service.schemas.common import Calibrated, Numbers, NumbersOrBooleanRows
+from rareweak_service.schemas.common import (
+    Calibrated,
+    Numbers,
+    NumbersOrBooleanRows,
+    examples,
+)
 from rareweak_service.schemas.families import AnyFamily
 
 
 class MixtureTestRequest(Calibrated):
     """Independent observations, in one of `values`, `rows` and `neg_log10_p`, and their family."""
 
-    model_config = ConfigDict(
-        json_schema_extra={
-            "examples": [
-                {"family": {"kind": "normal"}, "values": [0.3, -1.2, 3.4, 0.8, 2.9, -0.1]},
-                {"family": {"kind": "p_values"}, "neg_log10_p": [0.2, 412, 1.1]},
-            ]
-        }
+    model_config = examples(
+        {"family": {"kind": "normal"}, "values": [0.3, -1.2, 3.4, 0.8, 2.9, -0.1]},
+        {"family": {"kind": "p_values"}, "neg_log10_p": [0.2, 412, 1.1]},
     )
 
     family: AnyFamily

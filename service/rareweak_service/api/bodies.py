@@ -1,0 +1,58 @@
+"""Reading a request's body, within its limit."""
+
+import io
+import zlib
+from collections.abc import AsyncIterator
+
+from fastapi import Request
+
+from rareweak import InputError
+from rareweak_service.problems import RefusalError
+
+_PIECE = 2**20
+
+
+def declared_size(request: Request) -> int:
+    """0 for a body that does not say."""
+    return int(request.headers.get("content-length", 0))
+
+
+async def pieces(request: Request, limit: int) -> AsyncIterator[bytes]:
+    """The body as it arrives, decompressed, up to `limit` bytes."""
+    encoding = request.headers.get("content-encoding", "identity").lower()
+    if encoding not in ("identity", "gzip"):
+        raise RefusalError(415, "The only Content-Encoding that is read is gzip.")
+    size = 0
+    if declared_size(request) <= limit:
+        async for piece in _unzipped(request) if encoding == "gzip" else request.stream():
+            size += len(piece)
+            if size > limit:
+                break
+            yield piece
+        else:
+            return
+    raise RefusalError(413, f"The body is larger than the limit of {limit} bytes.")
+
+
+async def whole(request: Request, limit: int) -> bytes:
+    """The same, in memory."""
+    body = io.BytesIO()  # gives up its bytes without a copy, as a bytearray would not
+    async for piece in pieces(request, limit):
+        body.write(piece)
+    return body.getvalue()
+
+
+async def _unzipped(request: Request) -> AsyncIterator[bytes]:
+    member = zlib.decompressobj(wbits=31)
+    async for arrived in request.stream():
+        rest = arrived
+        while rest:
+            if member.eof:  # gzip files may be joined end to end
+                member = zlib.decompressobj(wbits=31)
+            try:
+                yield member.decompress(rest, _PIECE)
+            except zlib.error:
+                raise InputError("The body is not gzip, as its Content-Encoding says.") from None
+            rest = member.unused_data if member.eof else member.unconsumed_tail
+    if not member.eof:
+        raise InputError("The gzip body is cut short.")

@@ -1,0 +1,72 @@
+"""What every request passes through: the guard, an id, the log and the metrics.
+
+This is plain ASGI, since Starlette's middleware class would double the time of a small request.
+"""
+
+import os
+import re
+import time
+
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from rareweak_service import logs
+from rareweak_service.api import metrics, problems
+from rareweak_service.api.guard import Guard
+from rareweak_service.problems import RefusalError
+
+_USABLE_ID = re.compile(rb"[\w.-]{1,64}")
+_PROBES = ("/healthz", "/readyz")
+_METHODS = ("GET", "POST", "DELETE")
+
+
+class Front:
+    """The outermost layer of the application."""
+
+    def __init__(self, app: ASGIApp, guard: Guard) -> None:
+        self._app, self._guard = app, guard
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        started, status, headers = time.perf_counter(), 0, dict(scope["headers"])
+        request_id = headers.get(b"x-request-id")
+        if not (request_id and _USABLE_ID.fullmatch(request_id)):
+            request_id = os.urandom(8).hex().encode()
+
+        async def stamped(message: Message) -> None:
+            nonlocal status
+            if not status:
+                status = message["status"]
+                message["headers"] = [*message["headers"], (b"x-request-id", request_id)]
+            await send(message)
+
+        try:
+            await self._guarded(scope, headers, receive, stamped)
+        except Exception as error:
+            if not isinstance(error, RefusalError):
+                logs.failure("request crashed", error, request_id=request_id.decode())
+            if not status:
+                await problems.answer_to(error)(scope, receive, stamped)
+        finally:
+            _record(scope, request_id.decode(), status, time.perf_counter() - started)
+
+    async def _guarded(
+        self, scope: Scope, headers: dict[bytes, bytes], receive: Receive, send: Send
+    ) -> None:
+        scope["owner"] = self._guard.owner(scope["path"], headers)
+        if scope["method"] != "POST" or scope["path"].endswith("/cancel"):
+            return await self._app(scope, receive, send)
+        size = self._guard.admit(scope["path"], headers)
+        try:
+            return await self._app(scope, receive, send)
+        finally:
+            self._guard.release(size)
+
+
+def _record(scope: Scope, request_id: str, status: int, seconds: float) -> None:
+    route = scope["route"].path if "route" in scope else "other"
+    method = scope["method"] if scope["method"] in _METHODS else "other"
+    metrics.observe(method, route, status, seconds)
+    if status != 200 or route not in _PROBES:
+        fields = {"method": method, "route": route, "status": status, "seconds": round(seconds, 6)}
+        logs.event("request", "info", request_id=request_id, **fields)

@@ -1,0 +1,1 @@
+"""Durable jobs: rows in the database, cut into chunks that DBOS hands to workers."""

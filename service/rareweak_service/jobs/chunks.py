@@ -1,0 +1,122 @@
+"""Doing one chunk of a job, and finishing the job if it was the last."""
+
+import math
+import threading
+import time
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import tenacity
+from cachetools import LRUCache
+
+from rareweak import RareweakError, resources
+from rareweak.errors import StoppedError
+from rareweak.plans import Plan
+from rareweak_service import logs, problems
+from rareweak_service.encoding import encode
+from rareweak_service.jobs import documents
+from rareweak_service.jobs.ledger import Ledger
+from rareweak_service.operations.kinds import KINDS, plan_of
+from rareweak_service.schemas.parsing import adapter, parse
+from rareweak_service.storage.database import UNAVAILABLE
+
+Value = TypeVar("Value")
+
+_KEPT_PLANS = 8
+
+
+class ChunkRunner:
+    """Runs the chunks that this process is given."""
+
+    def __init__(self, ledger: Ledger, datasets_of: Callable[[str], object]) -> None:
+        self._ledger, self._datasets_of = ledger, datasets_of
+        self._plans: LRUCache[str, Plan[Any, Any]] = LRUCache(_KEPT_PLANS)
+        self._running: dict[threading.Event, str] = {}
+        self._changed = threading.Condition()
+        self._is_closed = False
+
+    def run(self, job: str, chunk: int) -> None:
+        """Raises only if the chunk is to be queued again. Any other error fails the job."""
+        stop = threading.Event()
+        with self._changed:
+            if self._is_closed:
+                raise StoppedError
+            self._running[stop] = job
+        try:
+            with resources.scope(stop=stop, max_seconds=math.inf):
+                self._advance(job, chunk)
+        except (StoppedError, *UNAVAILABLE):
+            raise
+        except Exception as error:
+            if not isinstance(error, RareweakError | problems.RefusalError):
+                logs.failure("job crashed", error, job=job, chunk=chunk)
+            _patiently(self._ledger.fail, job, problems.of_error(error))
+            logs.event("job failed", "warning", job=job)
+        finally:
+            with self._changed:
+                del self._running[stop]
+                self._changed.notify_all()
+
+    def drop_ended(self) -> None:
+        """Stop the chunks, and free the plans, of jobs that were cancelled or have ended."""
+        with self._changed:
+            running, held = dict(self._running), {*self._running.values(), *self._plans}
+        ended = held and held - self._ledger.active(held)
+        with self._changed:
+            for job in ended:
+                self._plans.pop(job, None)
+        for stop, job in running.items():
+            if job in ended:
+                stop.set()
+
+    def close(self, seconds: float) -> None:
+        """Take no more chunks. Running ones get half of `seconds`, and are then stopped."""
+        with self._changed:
+            self._is_closed = True
+            self._changed.wait_for(lambda: not self._running, seconds / 2)
+            for stop in self._running:
+                stop.set()
+            self._changed.wait_for(lambda: not self._running, seconds / 2)
+
+    def _advance(self, job: str, chunk: int) -> None:
+        row, is_to_do = _patiently(self._ledger.start, job, chunk)
+        if row is None:
+            return
+        documents.require_readable(row.format_version)
+        plan = self._plan(row)
+        if is_to_do:
+            logs.event("chunk started", job=job, chunk=chunk)
+            started, size = time.monotonic(), row.parts_per_chunk
+            parts = resources.in_parallel(plan.part, range(row.total)[chunk * size :][:size])
+            _patiently(self._ledger.add_chunk, job, chunk, len(parts), encode(parts))
+            logs.event("chunk finished", job=job, chunk=chunk, seconds=time.monotonic() - started)
+        if _patiently(self._ledger.is_complete, job):
+            reader = adapter(list[KINDS[row.kind].part])  # type: ignore[misc]
+            stored = _patiently(self._ledger.read, job, "chunk")
+            parts = [part for json in stored for part in reader.validate_json(json)]
+            if parts:  # or another worker has just finished it
+                _patiently(self._ledger.succeed, job, encode(plan.finish(parts)))
+                logs.event("job succeeded", job=job)
+
+    def _plan(self, row: Any) -> Plan[Any, Any]:
+        with self._changed:
+            plan = self._plans.get(row.id)
+        if plan is None:
+            bodies = _patiently(self._ledger.read, row.id, "request")
+            if not bodies:  # deleted a moment ago
+                raise StoppedError
+            request = parse(KINDS[row.kind].schema, bodies[0], self._datasets_of(row.owner))
+            plan = plan_of(request, row.seed)
+            with self._changed:
+                self._plans[row.id] = plan
+        return plan
+
+
+@tenacity.retry(
+    retry=tenacity.retry_if_exception_type(UNAVAILABLE),
+    wait=tenacity.wait_exponential(0.1, max=2),
+    before_sleep=lambda _state: resources.checkpoint(),
+)
+def _patiently(step: Callable[..., Value], *arguments: object) -> Value:
+    """Wait out a database that is down, rather than lose the work in hand."""
+    return step(*arguments)

@@ -1,0 +1,152 @@
+"""What users do with their jobs. To an owner, the jobs of others do not exist."""
+
+import hashlib
+import secrets
+import time
+from collections.abc import Collection
+from typing import Any
+
+import sqlalchemy as sql
+
+from rareweak.calibration.seeds import seed_or_fresh
+from rareweak_service.jobs import documents, queue
+from rareweak_service.jobs.views import ACTIVE, Job, JobPage, Status, view
+from rareweak_service.operations.kinds import AnyJob, plan_of
+from rareweak_service.problems import RefusalError
+from rareweak_service.settings import ApiSettings
+from rareweak_service.storage.database import Database, require_room
+from rareweak_service.storage.tables import jobs
+
+
+class Desk:
+    """The API's side of the jobs."""
+
+    def __init__(self, database: Database, settings: ApiSettings) -> None:
+        self._database, self._settings = database, settings
+        self._queue = queue.Queue(database.engine)
+        self._rows = sql.select(jobs, database.now.label("now"))
+
+    def submit(
+        self, owner: str, job: AnyJob, body: bytes, datasets: Collection[str], key: str | None
+    ) -> Job:
+        """Check a job, and store and queue it in one transaction. `key` makes that idempotent."""
+        request_hash = hashlib.sha256(body).hexdigest()
+        key = key and hashlib.sha256(key.encode()).hexdigest()
+        seed = seed_or_fresh(job.seed)
+        plan, content = plan_of(job, seed), documents.packed(body)
+        fields = {
+            "id": f"{time.time_ns() // 1000:014x}{secrets.token_hex(9)}",
+            "owner": owner,
+            "kind": job.kind,
+            "format_version": documents.FORMAT_VERSION,
+            "idempotency_key": key or None,
+            "request_hash": request_hash,
+            "datasets": " ".join(datasets),
+            "seed": seed,
+            "total": plan.size,
+            "parts_per_chunk": queue.parts_per_chunk(plan.size, plan.seconds),
+            "seconds_per_part": plan.seconds,
+            "stored_bytes": len(content),
+            "created_at": self._database.now,
+        }
+        with self._database.exclusively(owner) as connection:
+            same_key = self._rows.where(jobs.c.owner == owner, jobs.c.idempotency_key == key)
+            if key and (earlier := connection.execute(same_key).first()):
+                if earlier.request_hash != request_hash:
+                    raise RefusalError(422, "This Idempotency-Key was used for another request.")
+                return view(earlier)
+            self._require_place(connection, owner)
+            require_room(connection, owner, len(content), self._settings.max_stored_bytes)
+            connection.execute(
+                jobs.insert().values(**fields, status="queued", done=0, done_at_start=0, attempt=0)
+            )
+            row = self._find(connection, owner, str(fields["id"]))
+            documents.put(connection, row.id, "request", content)
+            self._queue.add(connection, row, queue.chunks_of(row))
+            return view(row)
+
+    def get(self, owner: str, job: str) -> Job:
+        with self._database.engine.connect() as connection:
+            return view(self._find(connection, owner, job))
+
+    def page(self, owner: str, status: Status | None, after: str | None, limit: int) -> JobPage:
+        query = self._rows.where(jobs.c.owner == owner).order_by(jobs.c.id.desc()).limit(limit + 1)
+        if status:
+            query = query.where(jobs.c.status == status)
+        if after:
+            query = query.where(jobs.c.id < after)
+        with self._database.engine.connect() as connection:
+            found = [view(row) for row in connection.execute(query)]
+        return JobPage(found[:limit], found[limit - 1].id if len(found) > limit else None)
+
+    def result(self, owner: str, job: str) -> tuple[str, bytes]:
+        """The job's kind, and the JSON of its result."""
+        with self._database.engine.connect() as connection:
+            row = self._find(connection, owner, job)
+            documents.require_readable(row.format_version)
+            for json in documents.read(connection, job, "result"):
+                return row.kind, json
+        error = view(row).error
+        cause = f" {error.detail}" if error else ""
+        raise RefusalError(409, f"The job has no result: its status is {row.status}.{cause}")
+
+    def cancel(self, owner: str, job: str) -> Job:
+        """Its finished chunks are kept, for a retry."""
+        with self._database.engine.begin() as connection:
+            self._change(
+                connection, owner, job, ACTIVE, status="cancelled", finished_at=self._database.now
+            )
+            row = self._find(connection, owner, job)
+        if row.status != "cancelled":
+            raise RefusalError(409, f"The job has already {row.status}.")
+        self._queue.withdraw(row)
+        return view(row)
+
+    def retry(self, owner: str, job: str) -> Job:
+        with self._database.exclusively(owner) as connection:
+            status = self._find(connection, owner, job).status
+            if status not in ("failed", "cancelled"):
+                raise RefusalError(
+                    409, f"Only a failed or cancelled job can be retried; its status is {status}."
+                )
+            self._require_place(connection, owner)
+            fresh = {"error": None, "started_at": None, "finished_at": None, "status": "queued"}
+            self._change(connection, owner, job, [status], **fresh, attempt=jobs.c.attempt + 1)
+            row = self._find(connection, owner, job)
+            missing = set(queue.chunks_of(row)) - documents.stored_chunks(connection, job)
+            self._queue.add(connection, row, sorted(missing) or [0])  # any chunk would finish it
+            return view(row)
+
+    def delete(self, owner: str, job: str) -> None:
+        """With its request and result. If it is running, it stops."""
+        with self._database.engine.begin() as connection:
+            row = self._find(connection, owner, job)
+            connection.execute(jobs.delete().where(jobs.c.id == job))
+        self._queue.withdraw(row)
+
+    def counts(self) -> dict[str, int]:
+        """The number of jobs in each status, whoever owns them."""
+        query = sql.select(jobs.c.status, sql.func.count()).group_by(jobs.c.status)
+        with self._database.engine.connect() as connection:
+            return {row[0]: row[1] for row in connection.execute(query)}
+
+    def _find(self, connection: sql.Connection, owner: str, job: str) -> Any:
+        row = connection.execute(self._rows.where(jobs.c.owner == owner, jobs.c.id == job)).first()
+        if row is None:
+            raise RefusalError(404, "There is no such job.")
+        return row
+
+    def _change(
+        self, connection: sql.Connection, owner: str, job: str, was: Collection[str], **to: Any
+    ) -> None:
+        chosen = (jobs.c.owner == owner) & (jobs.c.id == job) & jobs.c.status.in_(was)
+        connection.execute(jobs.update().where(chosen).values(**to))
+
+    def _require_place(self, connection: sql.Connection, owner: str) -> None:
+        active = sql.select(sql.func.count()).where(
+            jobs.c.owner == owner, jobs.c.status.in_(ACTIVE)
+        )
+        limit = self._settings.max_queued_jobs
+        if connection.execute(active).scalar_one() >= limit:
+            detail = f"You have {limit} unfinished jobs, which is the limit. Try again later."
+            raise RefusalError(429, detail, {"Retry-After": "10"})

@@ -1,0 +1,84 @@
+"""Chunks as DBOS workflows. A chunk's result is kept with its job, and not by DBOS."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import sqlalchemy as sql
+from dbos import DBOSClient, DBOSPortableJSONSerializer
+
+APPLICATION = "rareweak"
+VERSION = "1"  # DBOS would hash the source, and strand the queued chunks at every upgrade
+WORKFLOW = "chunk"
+
+QUEUES = {"short": 4, "long": 2}
+"""How many chunks of each a worker runs at once, all of different jobs. Work that cannot be cut
+small has its own queue, so that it never holds up the rest."""
+
+_CHUNK_SECONDS = 1.0
+_LONG_SECONDS = 10.0
+_MAX_CHUNKS = 500
+
+
+def parts_per_chunk(total: int, seconds_per_part: float) -> int:
+    """Enough that the queue's own cost is small, and few enough that little is lost in a crash."""
+    wanted = math.ceil(_CHUNK_SECONDS / max(seconds_per_part, 1e-6))
+    return min(max(wanted, math.ceil(total / _MAX_CHUNKS)), total)
+
+
+def chunks_of(job: Any) -> range:
+    """The numbers of a job's chunks."""
+    return range(math.ceil(job.total / job.parts_per_chunk))
+
+
+class Queue:
+    """Puts chunks on the queue, in the transaction that changes their job."""
+
+    def __init__(self, engine: sql.Engine) -> None:
+        self.client = DBOSClient(
+            system_database_engine=engine,
+            serializer=DBOSPortableJSONSerializer(),
+            application_name=APPLICATION,
+            retry_connection_errors=False,
+        )
+
+    def add(self, connection: sql.Connection, job: Any, chunks: Iterable[int]) -> None:
+        """`job` is a row of `jobs`."""
+        is_long = job.parts_per_chunk * job.seconds_per_part > _LONG_SECONDS
+        for chunk in chunks:
+            workflow = f"{job.id}/{chunk}/{job.attempt}"
+            self._enqueue(connection, workflow, "long" if is_long else "short")
+
+    def repeat(self, connection: sql.Connection, workflow: Any) -> None:
+        """Queue again a workflow that gave up through no fault of its job."""
+        self._enqueue(connection, workflow.workflow_id + "+", workflow.queue_name)
+
+    def withdraw(self, job: Any) -> None:
+        """Take an attempt's waiting chunks off the queue. Any that stay find nothing to do."""
+        waiting = self.listed(["ENQUEUED"], workflow_id_prefix=f"{job.id}/")
+        self.forget([each for each in waiting if each.workflow_id.endswith(f"/{job.attempt}")])
+
+    def listed(self, statuses: list[str], **filters: Any) -> list[Any]:
+        """The workflows in these states."""
+        return self.client.list_workflows(
+            status=statuses, load_input=False, load_output=False, **filters
+        )
+
+    def forget(self, workflows: list[Any]) -> None:
+        if workflows:
+            self.client.delete_workflows([workflow.workflow_id for workflow in workflows])
+
+    def _enqueue(self, connection: sql.Connection, workflow: str, queue: str) -> None:
+        job, chunk, _attempt = workflow.split("/")
+        self.client.enqueue_in_transaction(
+            connection,
+            {
+                "workflow_name": WORKFLOW,
+                "workflow_id": workflow,
+                "queue_name": queue,
+                "queue_partition_key": job,
+                "app_version": VERSION,
+            },
+            job,
+            int(chunk),
+        )

@@ -1,0 +1,103 @@
+"""Every kind of job: its request, and how that becomes a plan."""
+
+import functools
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, TypeAlias
+
+from pydantic import Discriminator, create_model
+
+from rareweak import WorkLimitError, resources
+from rareweak.plans import Plan
+from rareweak.power import Cell
+from rareweak_service.operations import ising, mixture, power
+from rareweak_service.schemas.common import Seeded
+from rareweak_service.schemas.ising import (
+    IsingBatchRequest,
+    IsingDescribeRequest,
+    IsingSampleRequest,
+    IsingTestRequest,
+)
+from rareweak_service.schemas.mixture import MixtureTestRequest
+from rareweak_service.schemas.power import IsingPowerJob, MixturePowerJob
+
+
+class Kind(NamedTuple):
+    schema: Any
+    plan: Callable[[Any], Plan[Any, Any]]
+    part: Any
+    """The type that reads a stored part back."""
+
+
+@dataclass(frozen=True)
+class _Whole:
+    """An operation that is not split: a plan of one part."""
+
+    operation: Callable[[Any], object]
+    request: Any
+    size = 1
+
+    @functools.cached_property
+    def seconds(self) -> float:
+        """An operation checks its request before it asks for time, so this checks it too."""
+        try:
+            with resources.scope(max_seconds=0):
+                self.operation(self.request)
+        except WorkLimitError as error:
+            if not error.seconds:
+                raise
+            return error.seconds
+        return 0.0
+
+    def part(self, index: int) -> object:
+        return self.operation(self.request)
+
+    def finish(self, parts: list[object]) -> object:
+        return parts[0]
+
+
+def _as_job(name: str, request: Any, operation: Callable[[Any], object]) -> Kind:
+    examples = request.model_config["json_schema_extra"]["examples"]
+    tag: dict[str, Any] = {"kind": (Literal[name], ...)}
+    schema = create_model(
+        request.__name__.replace("Request", "Job"),
+        __base__=request,
+        __doc__=request.__doc__,
+        __cls_kwargs__={"json_schema_extra": {"examples": [{"kind": name, **examples[0]}]}},
+        **tag,
+    )
+    return Kind(schema, functools.partial(_Whole, operation), Any)
+
+
+_REQUESTS: dict[str, tuple[Any, Callable[[Any], object]]] = {
+    "ising_test": (IsingTestRequest, ising.test),
+    "ising_batch": (IsingBatchRequest, ising.batch),
+    "ising_describe": (IsingDescribeRequest, ising.describe),
+    "ising_sample": (IsingSampleRequest, ising.sample),
+    "mixture_test": (MixtureTestRequest, mixture.test),
+}
+
+KINDS = {
+    "ising_power": Kind(IsingPowerJob, power.of_ising, Cell),
+    "mixture_power": Kind(MixturePowerJob, power.of_mixture, Cell),
+    **{name: _as_job(name, *request) for name, request in _REQUESTS.items()},
+}
+"""A request that is sent as a job has its route's operation id as its `kind`."""
+
+if TYPE_CHECKING:
+
+    class _Job(Seeded):
+        kind: str
+
+    AnyJob: TypeAlias = _Job
+else:
+    AnyJob = Annotated[
+        functools.reduce(operator.or_, (kind.schema for kind in KINDS.values())),
+        Discriminator("kind"),
+    ]
+
+
+def plan_of(job: AnyJob, seed: int) -> Plan[Any, Any]:
+    """The job's work, under `seed`."""
+    return KINDS[job.kind].plan(job.model_copy(update={"seed": seed}))

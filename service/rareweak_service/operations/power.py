@@ -1,0 +1,15 @@
+"""The power studies, as plans."""
+
+from rareweak import power
+from rareweak_service.operations.models import build_model
+from rareweak_service.schemas.power import IsingPowerJob, MixturePowerJob
+
+
+def of_ising(request: IsingPowerJob) -> power.IsingStudy:
+    """A study of the Ising tests."""
+    return power.IsingStudy(build_model(request.model), **request.options("model"))
+
+
+def of_mixture(request: MixturePowerJob) -> power.MixtureStudy:
+    """A study of the mixture tests."""
+    return power.MixtureStudy(request.family.build(), **request.options("family"))

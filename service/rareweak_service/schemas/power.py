@@ -1,0 +1,67 @@
+"""The two power jobs."""
+
+from typing import Literal
+
+from rareweak.power.study import DEFAULT_REPLICATES
+from rareweak_service.schemas.common import Decided, Indices, Integer, Numbers, examples
+from rareweak_service.schemas.families import AnyFamily
+from rareweak_service.schemas.models import AnyModel
+
+
+class _Study(Decided):
+    replicates: Integer = DEFAULT_REPLICATES
+    """Data sets to simulate for each cell."""
+    target_power: float | None = None
+    """Give one axis of the grid, and the least signal with this power is found on the other."""
+    statistic: str = "combined"
+    """The test that `target_power` is for."""
+
+
+class IsingPowerJob(_Study):
+    """The power of the Ising tests, for each pair of a number of signals and a strength."""
+
+    model_config = examples(
+        {
+            "kind": "ising_power",
+            "model": {"kind": "curie_weiss", "theta": 0.5, "n": 1000},
+            "signals": [30, 100],
+            "strengths": [0.5, 1],
+        }
+    )
+
+    kind: Literal["ising_power"]
+    model: AnyModel
+    signals: Indices | None = None
+    """Numbers of sites with signal."""
+    sparsity_exponents: Numbers | None = None
+    """In place of `signals`, which are then round(n^(1 - exponent))."""
+    strengths: Numbers | None = None
+    """B, what the signal adds to the field of its sites."""
+    strength_exponents: Numbers | None = None
+    """In place of `strengths`: tanh B = n^-exponent."""
+    positions: Indices | None = None
+    """The sites that get signal, first to last, counted from 0. By default they are random."""
+
+
+class MixturePowerJob(_Study):
+    """The power of the mixture tests, for each pair of a sparsity and a strength."""
+
+    model_config = examples(
+        {
+            "kind": "mixture_power",
+            "family": {"kind": "normal"},
+            "n": 1000,
+            "betas": [0.6],
+            "target_power": 0.8,
+            "replicates": 200,
+        }
+    )
+
+    kind: Literal["mixture_power"]
+    family: AnyFamily
+    n: Integer
+    """The number of observations."""
+    betas: Numbers | None = None
+    """Each observation is a signal with probability n^-beta."""
+    rs: Numbers | None = None
+    """Strengths: values of `r`, or of `mu` for `curie_weiss`. The default is the family's own."""

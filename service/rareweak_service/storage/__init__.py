@@ -1,0 +1,1 @@
+"""The database that the API and the workers share."""
