@@ -2,7 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: run test test-long lint bench openapi
+export PATH := $(PATH):$(CURDIR)/.venv/tools/bin
+
+.PHONY: run tools test test-long lint bench openapi
 
 run: .venv/run.installed
 	$(BIN)/rareweak serve
@@ -20,15 +22,18 @@ lint: .venv/dev.installed
 	$(BIN)/lint-imports
 
 # One suite alone: make bench SUITES=site_updates
-bench: .venv/bench.installed .venv/r
-	PATH="$(CURDIR)/.venv/r/bin:$$PATH" $(BIN)/python -m benchmarks $(SUITES)
+bench: .venv/bench.installed tools
+	$(BIN)/python -m benchmarks $(SUITES)
 
 openapi: .venv/run.installed
 	$(BIN)/python -m rareweak_service.openapi > openapi/openapi.json
 
-# The peer for exact p-values is an R package. Without micromamba, install R and qqconf yourself.
-.venv/r: | $(BIN)/python
-	-micromamba create --yes --quiet --prefix $(CURDIR)/$@ --channel conda-forge r-qqconf
+# Programs that some tests and benchmarks need. Without micromamba, install them yourself.
+tools: .venv/tools
+
+.venv/tools: | $(BIN)/python
+	-micromamba create --yes --quiet --prefix $(CURDIR)/$@ --channel conda-forge \
+		docker-compose r-httr2 r-jsonlite r-qqconf
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -60,7 +60,7 @@ class Process(subprocess.Popen):
             self.wait(60)
         finally:
             self.kill()
-            print(self.log()[-5000:] if error[0] else "", end="")
+            print(self.log()[-2000:] if error[0] else "", end="")
             self.log_file.close()
 
 

@@ -35,7 +35,6 @@ class Body(BaseModel):
         strict=True,
         use_attribute_docstrings=True,
         arbitrary_types_allowed=True,
-        defer_build=True,  # a command needs few of the schemas
     )
 
 

@@ -98,7 +98,9 @@ def require_room(connection: sql.Connection, owner: str, more: int, limit: int) 
 
 def _postgresql(url: str) -> sql.Engine:
     return sql.create_engine(
-        sql.make_url(url).set(drivername="postgresql+psycopg"),
+        sql.make_url(url)
+        .set(drivername="postgresql+psycopg")
+        .update_query_dict({"client_encoding": "utf8"}),
         connect_args={"connect_timeout": 5, "tcp_user_timeout": 30_000},
         pool_pre_ping=True,
         hide_parameters=True,
