@@ -13,7 +13,15 @@ for variable in (
 ):
     os.environ[variable] = "1"
 
-SUITES = ("site_updates", "whole_tests", "cached_tests", "mixture_nulls", "boundaries", "power_grids", "job_queue")
+SUITES = (
+    "site_updates",
+    "whole_tests",
+    "cached_tests",
+    "mixture_nulls",
+    "boundaries",
+    "power_grids",
+    "job_queue",
+)
 
 
 def main() -> None:

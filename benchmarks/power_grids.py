@@ -31,7 +31,9 @@ def auxiliary_sums(theta: float, s: int, b: float, count: int) -> np.ndarray:
     log_density = cosh - _N * theta * z**2 / 2
     cumulative = np.cumsum(np.exp(log_density - log_density.max()))
     pull = theta * z[cumulative.searchsorted(rng.random(count) * cumulative[-1])]
-    ups = rng.binomial(s, (1 + np.tanh(pull + b)) / 2) + rng.binomial(_N - s, (1 + np.tanh(pull)) / 2)
+    ups = rng.binomial(s, (1 + np.tanh(pull + b)) / 2) + rng.binomial(
+        _N - s, (1 + np.tanh(pull)) / 2
+    )
     return 2 * ups - _N
 
 

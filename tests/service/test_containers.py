@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from tests.service.jobs import QUICK, result, submit
+from tests.service.jobs import result, submit
 from tests.service.server import RAREWEAK, Process, connected, free_port, problem
 from tests.support import ROOT, require
 
@@ -71,7 +71,9 @@ def test_the_deployment_runs_a_job_and_writes_only_to_its_volume(postgres, tmp_p
         client.headers["Authorization"] = "Bearer two"
         job = {"kind": "mixture_test", "family": {"kind": "normal"}, "values": [1.0]}
         assert result(client, submit(client, job | {"calibration": "simulation"})).json()["n"] == 1
-        client.post("/v1/boundary/curve?format=png", json={"family": job["family"]}).raise_for_status()
+        client.post(
+            "/v1/boundary/curve?format=png", json={"family": job["family"]}
+        ).raise_for_status()
         assert worker.events("job succeeded")
         assert not client.process.events("worker started")
         client.process.kill()

@@ -2,19 +2,16 @@
 
 import gzip
 import json
-import os
 import re
 import socket
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
-import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.service.jobs import QUICK, ended, result, slow, submit
+from tests.service.jobs import QUICK, ended, slow, submit
 from tests.service.server import RAREWEAK, problem, running_service, send, wait_for
 from tests.support import ROOT
 
@@ -162,5 +159,7 @@ def test_metrics_count_over_all_processes(processes):
         paths = [submit(client, QUICK) for _ in range(8)]
         assert {ended(client, path)["status"] for path in paths} == {"succeeded"}
         assert counted(client, "rareweak_jobs", status="succeeded") == 8
-        assert counted(client, "rareweak_request_seconds_count", route="/v1/jobs", status="202") == 8
+        assert (
+            counted(client, "rareweak_request_seconds_count", route="/v1/jobs", status="202") == 8
+        )
         assert len(client.process.events("worker started")) == 1
