@@ -1,6 +1,6 @@
 """Tests for signal that is too rare and too weak to see site by site."""
 
-from rareweak import boundaries, ising, mixtures, power
+from rareweak import boundaries, cohorts, ising, mixtures, power, scans, sets
 from rareweak.errors import InputError, MixingError, RareweakError, WorkLimitError
 from rareweak.resources import configure
 from rareweak.version import __version__
@@ -12,8 +12,11 @@ __all__ = [
     "WorkLimitError",
     "__version__",
     "boundaries",
+    "cohorts",
     "configure",
     "ising",
     "mixtures",
     "power",
+    "scans",
+    "sets",
 ]

@@ -14,6 +14,8 @@ class Limits:
     observations: int = 16_000_000  # simulation counts ranks in single precision
     draws: int = 10_000_000
     cells: int = 100_000
+    sets: int = 1_000_000
+    calls: int = 2_000_000_000  # individuals times sites, in one test
 
 
 current = Limits()

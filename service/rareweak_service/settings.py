@@ -44,6 +44,8 @@ class Settings(BaseSettings):
     max_observations: int = _at_most(Limits.observations)
     max_draws: int = _at_most(Limits.draws)
     max_cells: int = _at_most(Limits.cells)
+    max_sets: int = _at_most(Limits.sets)
+    max_calls: int = _at_most(Limits.calls)
 
     @field_validator("database_url")
     @classmethod

@@ -36,6 +36,9 @@ class Normals:
     def exact_tails(self, design):
         return self.exact
 
+    def walk(self, design):
+        return None
+
     def draws(self, counts, source, given):
         rng = source.generator()
         return (Draws(rng.standard_normal((count, 3)), QUALITY) for count in counts)

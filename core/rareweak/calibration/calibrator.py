@@ -23,6 +23,7 @@ from rareweak.calibration.results import (
     Verdict,
 )
 from rareweak.calibration.seeds import Source, seed_or_fresh
+from rareweak.calibration.splitting.handover import refine
 from rareweak.version import __version__
 
 _FIRST_STAGE = 128
@@ -53,36 +54,65 @@ def test_many(null: Null, design: Design, data: Any, n: int, options: Options) -
     return BatchResult(n, seed, __version__, rows, calibration)
 
 
+def test_own(
+    null: Null, design: Design, table: Floats, n: int, options: Options, *, stop_early: bool
+) -> tuple[Result, list[list[PValue]]]:
+    """Test the first row of `table` against a null that was made for it alone.
+
+    Any other rows are less extreme, and their p-values come second.
+    """
+    seed = seed_or_fresh(options.seed)
+    exact = null.exact_tails(design) if options.calibration == "auto" else ExactTails()
+    if exact.cover(design):
+        reference = Reference(design, exact, None, seed)
+        estimates, calibration = reference.estimates(table), reference.calibration(null.assumes)
+    else:
+        resources.require_time(options.draws * null.seconds_per_draw, "draws")
+        stages = _stages(options.draws) if stop_early else [options.draws]
+        estimates, used, quality = _in_stages(null, design, None, table, stages, Source(seed))
+        refine(estimates, null, design, table, table, options, seed)
+        calibration = account(used, quality, null.assumes)
+    verdict = _verdict(design, table[0], estimates[0], options.level)
+    result = Result(n, seed, __version__, verdict.statistics, verdict.combined, calibration)
+    return result, estimates[1:]
+
+
 def _calibrate(null: Null, design: Design, data: Any, options: Options) -> _Calibrated:
-    if null.depends_on_data:
-        return _calibrate_apart(null, design, data, options)
-    reference = shared_reference(null, design, options)
     table = null.statistics(data)
+    if null.depends_on_data:
+        seed = seed_or_fresh(options.seed)
+        estimates, calibration = _apart(null, design, data, table, options.draws, seed)
+        is_exact = False
+    else:
+        reference = shared_reference(null, design, options)
+        seed, calibration = reference.seed, reference.calibration(null.assumes)
+        estimates, is_exact = reference.estimates(table), reference.pool is None
+    if not is_exact:
+        refine(estimates, null, design, data, table, options, seed)
     verdicts = [
-        _verdict(design, values, estimates, options.level)
-        for values, estimates in zip(table, reference.estimates(table), strict=True)
+        _verdict(design, values, found, options.level)
+        for values, found in zip(table, estimates, strict=True)
     ]
-    return _Calibrated(verdicts, reference.seed, reference.calibration(null.assumes))
+    return _Calibrated(verdicts, seed, calibration)
 
 
-def _calibrate_apart(null: Null, design: Design, data: Any, options: Options) -> _Calibrated:
+def _apart(
+    null: Null, design: Design, data: Any, table: Floats, draws: int, seed: int
+) -> tuple[list[list[PValue]], Calibration]:
     """Give each data set its own draws. Several data sets each stop as early as they can."""
     alone = len(data) == 1
-    expected = options.draws if alone else len(data) * min(options.draws, _TYPICAL_STOP)
+    expected = draws if alone else len(data) * min(draws, _TYPICAL_STOP)
     resources.require_time(expected * null.seconds_per_draw, "draws")
-    stages = [options.draws] if alone else _stages(options.draws)
-    seed, table = seed_or_fresh(options.seed), null.statistics(data)
+    stages = [draws] if alone else _stages(draws)
 
-    def calibrate_row(row: int) -> tuple[Sequence[PValue], Quality]:
-        return _in_stages(null, design, data[row], table[row], stages, Source(seed).child(row))
+    def calibrate_row(row: int) -> tuple[list[list[PValue]], int, Quality]:
+        source = Source(seed).child(row)
+        return _in_stages(null, design, data[row], table[row : row + 1], stages, source)
 
-    outcomes = resources.in_parallel(calibrate_row, range(len(data)))
-    verdicts = [
-        _verdict(design, values, estimates, options.level)
-        for values, (estimates, _) in zip(table, outcomes, strict=True)
-    ]
-    most = max(estimate.draws for estimates, _ in outcomes for estimate in estimates)
-    return _Calibrated(verdicts, seed, account(most, outcomes[0][1], null.assumes))
+    found, used, qualities = zip(
+        *resources.in_parallel(calibrate_row, range(len(data))), strict=True
+    )
+    return [estimates for (estimates,) in found], account(max(used), qualities[0], null.assumes)
 
 
 def _stages(draws: int) -> list[int]:
@@ -94,9 +124,9 @@ def _stages(draws: int) -> list[int]:
 
 
 def _in_stages(
-    null: Null, design: Design, given: Any, values: Floats, stages: list[int], source: Source
-) -> tuple[Sequence[PValue], Quality]:
-    """Draw until every p-value rests on enough hits (after Besag and Clifford 1991).
+    null: Null, design: Design, given: Any, table: Floats, stages: list[int], source: Source
+) -> tuple[list[list[PValue]], int, Quality]:
+    """Draw until each p-value of the first row rests on enough hits (Besag and Clifford 1991).
 
     Each p-value is frozen at the first stage where it exceeds hits / draws. Those cut-offs fall
     from stage to stage, so for any level there is one fixed stage whose own valid p-value must be
@@ -107,13 +137,14 @@ def _in_stages(
     for draws in null.draws(stages, source, given):
         instalments.append(draws.values)
         pool = Pool(Draws(np.concatenate(instalments), draws.quality), design)
-        (latest,) = Reference(design, ExactTails(), pool, source.seed).estimates(values[None])
+        latest, *others = Reference(design, ExactTails(), pool, source.seed).estimates(table)
         for index, estimate in enumerate(latest):
             if estimate.p_value > _ENOUGH_HITS / pool.size:
                 settled.setdefault(index, estimate)
         if len(settled) == len(latest):
             break
-    return [settled.get(index, estimate) for index, estimate in enumerate(latest)], draws.quality
+    first = [settled.get(index, estimate) for index, estimate in enumerate(latest)]
+    return [first, *others], pool.size, draws.quality
 
 
 def _verdict(design: Design, values: Floats, estimates: Sequence[PValue], level: float) -> Verdict:

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 from rareweak.arrays import Floats
 from rareweak.calibration.results import Method
 from rareweak.calibration.seeds import Source
-from rareweak.compiled.streams import Stream
+from rareweak.calibration.splitting.walk import Walk
 
 Alternative: TypeAlias = Literal["greater", "less", "two_sided"]
 
@@ -82,7 +82,8 @@ class Null(Protocol):
 
     @property
     def key(self) -> Hashable:
-        """Equal for nulls that give equal draws; names this one in the cache."""
+        """Equal for nulls that give equal draws; names this one in the cache. None for a null
+        that serves a single test."""
 
     @property
     def assumes(self) -> str:
@@ -105,9 +106,5 @@ class Null(Protocol):
     def draws(self, counts: Sequence[int], source: Source, given: Any) -> Iterator[Draws]:
         """Successive instalments of draws. `given` is the data set, if the null depends on it."""
 
-
-class MovableNull(Null, Protocol):
-    """A null with a Markov kernel, for draws that start from data or stay above a level."""
-
-    def move(self, states: Any, stream: Stream) -> None:
-        """Move simulated data sets in place, by a kernel that is reversible for this null."""
+    def walk(self, design: Design) -> Walk | None:
+        """How splitting may move its data sets, if it may."""

@@ -33,5 +33,8 @@ SAMPLES = (2**32 - 1,)
 REPLICATES = (2**32 - 2,)
 """The path for the data sets of a power study."""
 
+SPLITTING = (2**32 - 3,)
+"""The path for multilevel splitting."""
+
 PILOT = Source(MAX_SEED + 1)
 """Drives pilot runs, so that the sampler depends on the model alone. No caller's seed equals it."""

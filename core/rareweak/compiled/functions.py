@@ -13,6 +13,7 @@ SATURATION = 200.0
 _MANTISSA_BITS = 23
 _ROUNDER = 1.5 * 2**52  # adding this rounds to an integer and leaves it in the low bits
 _ARTANH = tuple(2 / power for power in range(31, 0, -2))
+_EXPONENTIAL = tuple(1 / math.factorial(power) for power in range(6, -1, -1))
 
 
 @inline
@@ -53,3 +54,21 @@ def log_ratio(a: Lanes, b: Lanes) -> Lanes:
     square = s * s
     series = s * (2 + square * (0.6664183 + square * 0.4176918))  # minimax on |s| <= 0.2
     return convert(power, np.float32) * (math.log(2) / (1 << _MANTISSA_BITS)) + series
+
+
+@inline
+def polynomial(x: Lanes, coefficients: tuple[float, ...]) -> Lanes:
+    """The highest power comes first."""
+    total = x * coefficients[0] + coefficients[1]
+    for power in range(2, len(coefficients)):
+        total = total * x + coefficients[power]
+    return total
+
+
+@inline
+def decay(x: Lanes) -> Lanes:
+    """exp(-x) for `float32` lanes from -80 to 80."""
+    shifted = x * (-1 / math.log(2)) + 1.5 * 2**_MANTISSA_BITS
+    rest = (shifted - 1.5 * 2**_MANTISSA_BITS) * -math.log(2) - x
+    power = view(shifted, np.int32) << _MANTISSA_BITS
+    return view(view(polynomial(rest, _EXPONENTIAL), np.int32) + power, np.float32)

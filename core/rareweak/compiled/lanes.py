@@ -240,13 +240,26 @@ def prefetch(_typing: Any, array: Any, index: Any) -> Any:
 
 @intrinsic
 def convert(_typing: Any, vector: Any, dtype: Any) -> Any:
-    """Signed integer lanes as the nearest values of a floating-point `dtype`."""
+    """Signed integer lanes as the nearest values of a floating-point or a wider `dtype`."""
     result = Vector(dtype.instance_type, vector.count)
 
     def emit(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        return builder.sitofp(values[0], context.get_value_type(result))
+        widen = builder.sitofp if result.is_float else builder.sext
+        return widen(values[0], context.get_value_type(result))
 
     return result(vector, dtype), emit
+
+
+@intrinsic
+def root(_typing: Any, vector: Any) -> Any:
+    """The square root in each lane."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        name = f"llvm.sqrt.v{vector.count}f{vector.dtype.bitwidth}"
+        declared = ir.FunctionType(values[0].type, [values[0].type])
+        return builder.call(cgutils.get_or_insert_function(builder.module, declared, name), values)
+
+    return vector(vector), emit
 
 
 @intrinsic

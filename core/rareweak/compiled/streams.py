@@ -4,19 +4,34 @@ A stream is eight SFC64 generators (Doty-Humphrey's, as in NumPy) that step toge
 give 32 bits to each lane.
 """
 
+import math
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rareweak.arrays import Words
-from rareweak.compiled.functions import log_ratio
+from rareweak.compiled.functions import log_ratio, polynomial
 from rareweak.compiled.jit import inline
-from rareweak.compiled.lanes import Lanes, convert, join, load, maximum, spread, store, view, where
+from rareweak.compiled.lanes import (
+    Lanes,
+    convert,
+    join,
+    load,
+    maximum,
+    root,
+    spread,
+    store,
+    view,
+    where,
+)
 
 Stream: TypeAlias = NDArray[np.uint64]
 
 _GENERATORS = 8
+_SINE, _COSINE = (
+    tuple((-1) ** k / math.factorial(2 * k + odd) for k in range(6, -1, -1)) for odd in (1, 0)
+)
 
 
 def lane_stream(rng: np.random.Generator) -> Stream:
@@ -64,6 +79,15 @@ def exponential(stream: Stream) -> Lanes:
     """A positive standard exponential `float32` in each lane."""
     uniform = convert(_odd_bits(stream), np.float32)
     return maximum(log_ratio(spread(np.float32(2**31), stream), uniform), 2.0**-26)
+
+
+@inline
+def normal_pair(stream: Stream) -> tuple[Lanes, Lanes]:
+    """Two standard normal `float32` in each lane, by Box and Muller's method."""
+    radius = root(exponential(stream) * 2)
+    half = convert(view(random_bits(stream), np.int32), np.float32) * (math.pi / 2**32)
+    sine, cosine = half * polynomial(half * half, _SINE), polynomial(half * half, _COSINE)
+    return radius * (1 - 2 * sine * sine), radius * (2 * sine * cosine)
 
 
 @inline

@@ -1,5 +1,6 @@
 """Tests of a binary vector against an Ising model, P(x) ~ exp(x'Qx / 2 + field'x)."""
 
+from rareweak.ising.fitting import fit
 from rareweak.ising.models.matrices import from_matrix, from_pairs
 from rareweak.ising.models.model import Model
 from rareweak.ising.models.named import (
@@ -23,6 +24,7 @@ __all__ = [
     "cycle",
     "describe",
     "erdos_renyi",
+    "fit",
     "from_matrix",
     "from_pairs",
     "graph",

@@ -13,6 +13,7 @@ import numpy as np
 from rareweak.arrays import Bools, Floats
 from rareweak.calibration import calibrator
 from rareweak.calibration.discrete import DiscreteLaw
+from rareweak.calibration.held_out import HeldOutNull
 from rareweak.calibration.null import Design
 from rareweak.calibration.options import Options
 from rareweak.calibration.reference import shared_draws
@@ -36,7 +37,7 @@ class AcrossRows:
 
 
 def across_rows(
-    null: SampledNull | ExchangeableNull, rows: Bools, options: Options, seed: int
+    null: SampledNull | ExchangeableNull | HeldOutNull, rows: Bools, options: Options, seed: int
 ) -> AcrossRows:
     """`options` are those of the batch, and `seed` is the one that it reported."""
     if isinstance(null, ExchangeableNull):
@@ -45,7 +46,11 @@ def across_rows(
         )
     n, ups = rows.shape[1], rows.sum(axis=1)
     seeded = dataclasses.replace(options, seed=seed)
-    law = null.exact_law() if options.calibration == "auto" else None
+    law = (
+        null.exact_law()
+        if isinstance(null, SampledNull) and options.calibration == "auto"
+        else None
+    )
     if law:
         scores = Scores.discrete(n - ups, _log_weights_of_ups(law, n)[::-1])
     else:

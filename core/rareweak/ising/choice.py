@@ -5,7 +5,8 @@ from functools import partial
 from rareweak import cache
 from rareweak.ising.chains.certified import certified_chains
 from rareweak.ising.chains.moves import Moves
-from rareweak.ising.chains.survey import survey
+from rareweak.ising.chains.runs import Chains
+from rareweak.ising.chains.survey import Dispersed, survey
 from rareweak.ising.chains.tempering import tempered_chains
 from rareweak.ising.exact import enumeration
 from rareweak.ising.exact.auxiliary import Auxiliary
@@ -16,6 +17,7 @@ from rareweak.ising.exact.transfer import band_law
 from rareweak.ising.marginals import site_probabilities
 from rareweak.ising.models.model import Model
 from rareweak.ising.nulls import ExchangeableNull, SampledNull, SymmetricNull
+from rareweak.ising.sampler import Traits
 from rareweak.ising.statistics import Statistics
 
 _LONGEST_MOVE = 32
@@ -45,16 +47,16 @@ def sampled_once(model: Model) -> SampledNull:
 def _tempered(null: ExchangeableNull) -> SampledNull:
     moves = Moves(null.moves.links)
     chains = tempered_chains(moves, null.measure)
-    return SampledNull(("tempered", null.key), null.measure, moves, 1, chains)
+    return SampledNull(("tempered", null.key), null.model, null.measure, moves, chains)
 
 
 def _choose(model: Model) -> SampledNull | ExchangeableNull:
     band = None if model.is_symmetric else Band.find(model)
     statistics, moves = Statistics.of(model, site_probabilities(model, band)), Moves.of(model)
-    sampled = partial(SampledNull, model.digest, statistics, moves, 1)
+    sampled = partial(SampledNull, model.digest, model, statistics, moves)
     if model.is_symmetric:
         symmetric = Symmetric(model)
-        return SymmetricNull(model.digest, statistics, moves, 1, symmetric, symmetric.law)
+        return SymmetricNull(model.digest, model, statistics, moves, symmetric, symmetric.law)
     if model.n <= enumeration.MAX_SITES:
         states = enumeration.Enumeration(statistics)
         return sampled(states, states.law)
@@ -68,4 +70,10 @@ def _choose(model: Model) -> SampledNull | ExchangeableNull:
     limit = _LONGEST_MOVE if moves.seconds < _DEAR_SWEEP else _LONGEST_MOVE_IF_DEAR
     moves, pilot = survey(moves, statistics, limit)
     steps = max(2, (pilot.spacing + 1) // 2)  # a move goes that far forward, and as far back
-    return ExchangeableNull(model.digest, statistics, moves, steps, pilot.r_hat)
+    mixed = None
+    if pilot.mixed:
+        traits = Traits(
+            moves.name, pilot.spacing * moves.seconds, independent=False, certified=False
+        )
+        mixed = Chains(moves, Dispersed(moves.links), pilot.elapsed, pilot.spacing, traits)
+    return ExchangeableNull(model.digest, model, statistics, moves, steps, pilot.r_hat, mixed)

@@ -11,14 +11,17 @@ from rareweak.arrays import Bools, Floats, Words
 from rareweak.calibration.discrete import DiscreteLaw
 from rareweak.calibration.null import Design, Draws, ExactTails, Quality
 from rareweak.calibration.seeds import Source
+from rareweak.calibration.splitting.walk import Walk
 from rareweak.compiled.lanes import LANES
 from rareweak.compiled.streams import Stream, lane_stream
 from rareweak.ising.chains.moves import Moves
 from rareweak.ising.drawing import draw_statistics
 from rareweak.ising.exact.symmetric import Symmetric
+from rareweak.ising.models.model import Model
 from rareweak.ising.sampler import Sampler, Traits
 from rareweak.ising.spins import in_every_lane
 from rareweak.ising.statistics import Statistics
+from rareweak.ising.walk import SpinWalk
 
 
 @dataclass(frozen=True)
@@ -26,16 +29,19 @@ class _IsingNull:
     assumes: ClassVar[str] = "The model was known before the data were seen, not estimated."
 
     key: Hashable
+    model: Model
     measure: Statistics
     moves: Moves
-    steps: int
-    """How far `move` goes in each direction."""
 
     def statistics(self, data: Bools) -> Floats:
         return self.measure.of_rows(data)
 
-    def move(self, states: Words, stream: Stream) -> None:
-        self.moves.there_and_back(states, stream, self.steps)
+    def _walk_from(self, sampler: Sampler, design: Design) -> Walk | None:
+        def build() -> Walk | None:
+            walk = SpinWalk(self.model, sampler, self.measure, design)
+            return walk if walk.is_sound else None
+
+        return cache.remember(("walk", self.key, design), build)
 
 
 @dataclass(frozen=True)
@@ -63,6 +69,9 @@ class SampledNull(_IsingNull):
         for stage, count in enumerate(counts):
             yield draw_statistics(self.sampler, self.measure, count, source.child(stage))
 
+    def walk(self, design: Design) -> Walk | None:
+        return self._walk_from(self.sampler, design)
+
 
 @dataclass(frozen=True)
 class SymmetricNull(SampledNull):
@@ -88,8 +97,18 @@ class ExchangeableNull(_IsingNull):
 
     depends_on_data: ClassVar[bool] = True
 
+    steps: int
+    """How far `move` goes in each direction."""
     r_hat: float
     """Of pilot chains: near 1, the test has the power of one with independent draws."""
+    chains: Sampler | None
+    """For splitting, if the pilot chains mixed."""
+
+    def move(self, states: Words, stream: Stream) -> None:
+        self.moves.there_and_back(states, stream, self.steps)
+
+    def walk(self, design: Design) -> Walk | None:
+        return self._walk_from(self.chains, design) if self.chains else None
 
     @property
     def seconds_per_draw(self) -> float:

@@ -1,19 +1,22 @@
 """What the library does with an Ising model."""
 
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import TypeAlias, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from rareweak import checks, limits, resources
+from rareweak.arrays import Bools
 from rareweak.calibration import calibrator
 from rareweak.calibration.critical import CriticalValues, find_critical_values
+from rareweak.calibration.held_out import HeldOutNull
 from rareweak.calibration.null import Alternative
 from rareweak.calibration.options import (
     DEFAULT_DRAWS,
     DEFAULT_LEVEL,
     CalibrationMode,
+    Choices,
     Options,
 )
 from rareweak.calibration.reference import account
@@ -23,8 +26,10 @@ from rareweak.errors import invalid
 from rareweak.ising.across_rows import AcrossRows, across_rows
 from rareweak.ising.choice import null_for_tests, null_without_data
 from rareweak.ising.drawing import draw_spins
+from rareweak.ising.fitting import reference_null
 from rareweak.ising.models.matrices import Matrix, from_matrix
 from rareweak.ising.models.model import Model
+from rareweak.ising.nulls import ExchangeableNull, SampledNull
 from rareweak.ising.spins import read_spins
 from rareweak.ising.statistics import design_for
 from rareweak.ising.theory import Norms, Theory, norms, theory
@@ -47,7 +52,8 @@ class Description(Theory, Provenance):
 
     norms: Norms
     critical_values: dict[str, CriticalValues] | None = None
-    """By statistic. Left out, with `calibration`, if they were not asked for."""
+    """By statistic. Left out, with `calibration`, if they were not asked for, or if the model
+    was estimated."""
     calibration: Calibration | None = None
 
 
@@ -62,13 +68,11 @@ class Samples(Provenance):
 
 def test(
     x: ArrayLike,
-    model: ModelLike,
+    model: ModelLike | None = None,
     *,
+    reference: ArrayLike | None = None,
     alternative: Alternative = "greater",
-    seed: int | None = None,
-    draws: int = DEFAULT_DRAWS,
-    level: float = DEFAULT_LEVEL,
-    calibration: CalibrationMode = "auto",
+    **choices: Unpack[Choices],
 ) -> Result:
     """Test whether some sites of `x` lean further towards +1 than `model` allows.
 
@@ -78,38 +82,46 @@ def test(
     Args:
         x: n spins, as 0/1, -1/+1 or booleans.
         model: The null hypothesis: a `Model`, or a dense or sparse coupling matrix.
+        reference: In place of a model, rows of spins without signal. `x` is ranked among half of
+            them, by the statistics of a model fitted to the other half.
         alternative: The direction for `magnetization`, `centered` and `combined`.
-        seed: Below 2^31. Without one, the result reports the seed that it used.
-        draws: The size of a simulated null.
-        level: `combined` rejects at a p-value of at most this.
-        calibration: `simulation` uses draws even where an exact law exists.
+        choices: `seed`, `draws`, `level`, `calibration` and `smallest_p`.
     """
-    options, design = Options(seed, draws, level, calibration), design_for(alternative)
-    model = as_model(model)
-    rows = read_spins(x, 1, model.n)
-    return calibrator.test_one(null_for_tests(model), design, rows, model.n, options)
+    options, design = Options(**choices), design_for(alternative)
+    rows, null = _data_and_null(x, 1, model, reference)
+    return calibrator.test_one(null, design, rows, rows.shape[1], options)
 
 
 def batch(
     x: ArrayLike,
-    model: ModelLike,
+    model: ModelLike | None = None,
     *,
+    reference: ArrayLike | None = None,
     alternative: Alternative = "greater",
-    seed: int | None = None,
-    draws: int = DEFAULT_DRAWS,
-    level: float = DEFAULT_LEVEL,
-    calibration: CalibrationMode = "auto",
+    **choices: Unpack[Choices],
 ) -> Batch:
     """`test` each row of `x` against one model, with q-values, and test the rows together.
 
     The rows share one null. Under exchangeable draws each has its own, and stops early.
     """
-    options, design = Options(seed, draws, level, calibration), design_for(alternative)
-    model = as_model(model)
-    rows = read_spins(x, 2, model.n)
-    null = null_for_tests(model)
-    result = calibrator.test_many(null, design, rows, model.n, options)
+    options, design = Options(**choices), design_for(alternative)
+    rows, null = _data_and_null(x, 2, model, reference)
+    result = calibrator.test_many(null, design, rows, rows.shape[1], options)
     return Batch(**vars(result), across_rows=across_rows(null, rows, options, result.seed))
+
+
+def _data_and_null(
+    x: ArrayLike, ndim: int, model: ModelLike | None, reference: ArrayLike | None
+) -> tuple[Bools, SampledNull | ExchangeableNull | HeldOutNull]:
+    if model is not None and reference is None:
+        known = as_known_model(model)
+        return read_spins(x, ndim, known.n), null_for_tests(known)
+    if model is None and reference is not None:
+        panel = checks.numeric(reference, "reference", 2)
+        return read_spins(x, ndim, panel.shape[1]), reference_null(panel)
+    raise invalid(
+        ("model",), "or reference is required, but not both. Real sites are not fair coins."
+    )
 
 
 def describe(
@@ -130,7 +142,7 @@ def describe(
     options, design = Options(seed, draws, level, calibration), design_for(alternative)
     model = as_model(model)
     used_seed, bounds, made_by = seed_or_fresh(options.seed), None, None
-    if critical_values:
+    if critical_values and not model.estimated:
         null = null_without_data(model)
         bounds, reference = find_critical_values(null, design, options)
         used_seed, made_by = reference.seed, reference.calibration(null.assumes)

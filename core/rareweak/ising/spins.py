@@ -13,12 +13,22 @@ from rareweak.errors import describe_location, invalid
 
 ALL_LANES = np.uint64(2**LANES - 1)
 
+_CODINGS = "spins are 0/1, -1/+1 or booleans. For dosages or missing calls, use the cohort test."
+
+
+def read_rows(x: ArrayLike, name: str, least: int) -> Bools:
+    """`read_spins` for `least` rows or more, of any length."""
+    array = checks.numeric(x, name, 2)
+    if len(array) < least or not array.size:
+        raise invalid((name,), f"has shape {array.shape}; it needs {least} rows of spins or more.")
+    return read_spins(array, 2, array.shape[1], name)
+
 
 def read_spins(x: ArrayLike, ndim: int, n: int, name: str = "x") -> Bools:
     """Where `x`, coded 0/1, -1/+1 or as booleans, is +1; as rows of `n` sites."""
     array = checks.numeric(x, name, ndim)
     if array.shape[-1] != n or not array.size:
-        raise invalid((name,), f"has shape {array.shape}, but the model has {n} sites.")
+        raise invalid((name,), f"has shape {array.shape}, but the null has {n} sites.")
     up = array == 1
     downs = array.size - np.count_nonzero(up)
     if np.count_nonzero(array == 0) != downs and np.count_nonzero(array == -1) != downs:
@@ -27,7 +37,7 @@ def read_spins(x: ArrayLike, ndim: int, n: int, name: str = "x") -> Bools:
 
 
 def _refuse_coding(x: NDArray[Any], name: str) -> NoReturn:
-    checks.require(np.isin(x, (-1, 0, 1)), x, name, "spins are 0/1, -1/+1 or booleans.")
+    checks.require(np.isin(x, (-1, 0, 1)), x, name, _CODINGS)
     firsts = sorted((checks.first_position(x == down), down) for down in (0, -1))
     (earlier, one), (later, other) = firsts
     clash = f"is {other}, but {describe_location((name, *earlier))} is {one}"

@@ -3,13 +3,14 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Unpack
 
 from numpy.typing import ArrayLike
 
 from rareweak import checks, limits, resources
 from rareweak.arrays import Floats
 from rareweak.calibration import calibrator, p_values
-from rareweak.calibration.options import DEFAULT_DRAWS, DEFAULT_LEVEL, CalibrationMode, Options
+from rareweak.calibration.options import Choices, Options
 from rareweak.calibration.results import PValue, Result
 from rareweak.calibration.seeds import SAMPLES, Source, seed_or_fresh
 from rareweak.errors import invalid
@@ -39,10 +40,7 @@ def test(
     *,
     neg_log10_p: ArrayLike | None = None,
     statistics: Sequence[Name] | None = None,
-    seed: int | None = None,
-    draws: int = DEFAULT_DRAWS,
-    level: float = DEFAULT_LEVEL,
-    calibration: CalibrationMode = "auto",
+    **choices: Unpack[Choices],
 ) -> MixtureResult:
     """Test whether a few of many independent observations come from the family's signal law.
 
@@ -51,15 +49,12 @@ def test(
         family: Such as `Normal()` or `PValues()`.
         neg_log10_p: For `PValues`, in place of `data`.
         statistics: Which to report. `combined` always covers `hc`, `berk_jones` and `min_p`.
-        seed: Below 2^31. Without one, the result reports the seed that it used.
-        draws: The size of a simulated null.
-        level: `combined` rejects at a p-value of at most this.
-        calibration: `simulation` uses draws even where an exact law exists.
+        choices: `seed`, `draws`, `level`, `calibration` and `smallest_p`.
     """
-    options = Options(seed, draws, level, calibration)
+    options = Options(**choices)
     design = design_for(family.default_statistics if statistics is None else statistics)
     scores = _score(family, data, neg_log10_p)
-    if calibration == "auto":
+    if options.calibration == "auto":
         resources.require_time(exact.seconds(scores.null.n), "values", "Send fewer")
     null, found = scores.null, scan(scores.tally)
     suprema = find_suprema(scores, found, design)

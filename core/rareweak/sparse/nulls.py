@@ -14,18 +14,22 @@ from rareweak.calibration.chunks import draw_in_chunks
 from rareweak.calibration.discrete import DiscreteLaw
 from rareweak.calibration.null import Design, Draws, ExactTails, LogTail, Quality
 from rareweak.calibration.seeds import Source
+from rareweak.calibration.splitting.walk import Walk
 from rareweak.compiled.lanes import LANES
 from rareweak.compiled.streams import lane_stream
 from rareweak.sparse import boundaries, exact
 from rareweak.sparse.crossing import log_crossing
 from rareweak.sparse.simulation import simulate
 from rareweak.sparse.statistics import BERK_JONES, HC, MIN_P, STATISTICS, Tally, scan
+from rareweak.sparse.walk import MultinomialWalk
 
 _MOST_LISTED = 2_000_000  # counts in a list of every outcome
 _CHUNK_COUNTS = 500_000
 
 
-def _row_by_row(log_tail: Callable[[Floats], tuple[float, float]]) -> LogTail:
+def row_by_row(log_tail: Callable[[Floats], tuple[float, float]]) -> LogTail:
+    """A tail of a table, from one of a row."""
+
     def tail(table: Floats) -> tuple[Floats, Floats]:
         low, high = np.array([log_tail(row) for row in table]).T
         return low, high
@@ -45,6 +49,9 @@ class _SparseNull:
     def statistics(self, data: Floats) -> Floats:
         return data
 
+    def walk(self, design: Design) -> Walk | None:
+        return None
+
 
 @dataclass(frozen=True)
 class UniformNull(_SparseNull):
@@ -60,7 +67,7 @@ class UniformNull(_SparseNull):
 
     def exact_tails(self, design: Design) -> ExactTails:
         def one(name: str, column: int) -> LogTail:
-            return _row_by_row(lambda row: exact.log_tail(name, row.item(column), self.n))
+            return row_by_row(lambda row: exact.log_tail(name, row.item(column), self.n))
 
         def combined(row: Floats) -> tuple[float, float]:
             return exact.log_combined_tail(
@@ -69,7 +76,7 @@ class UniformNull(_SparseNull):
 
         tails = {s: one(s.name, s.column) for s in STATISTICS.values()}
         return ExactTails(
-            tails, _row_by_row(combined), lambda level: exact.part_level(level, self.n)
+            tails, row_by_row(combined), lambda level: exact.part_level(level, self.n)
         )
 
     def draws(self, counts: Sequence[int], source: Source, given: None) -> Iterator[Draws]:
@@ -141,8 +148,8 @@ class MultinomialNull(_CountsNull):
             return DiscreteLaw(self.table(counts), log_weights).tails(design)
         hc_star, min_p = STATISTICS["hc_star"], STATISTICS["min_p"]
         tails = {
-            hc_star: _row_by_row(lambda row: self._log_hc_star_tail(row.item(hc_star.column))),
-            min_p: _row_by_row(lambda row: exact.log_tail("min_p", row.item(MIN_P), self.n)),
+            hc_star: row_by_row(lambda row: self._log_hc_star_tail(row.item(hc_star.column))),
+            min_p: row_by_row(lambda row: exact.log_tail("min_p", row.item(MIN_P), self.n)),
         }
         return ExactTails(
             tails, tails.get(design.combined[0]) if len(design.combined) == 1 else None
@@ -160,6 +167,9 @@ class MultinomialNull(_CountsNull):
 
     def draw_counts(self, rng: np.random.Generator, rows: int) -> Ints:
         return rng.multinomial(self.n, self.probabilities, rows)
+
+    def walk(self, design: Design) -> Walk:
+        return MultinomialWalk(self.n, self.probabilities, self.table, design)
 
 
 @dataclass(frozen=True, eq=False)

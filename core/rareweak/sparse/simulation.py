@@ -55,16 +55,17 @@ def _walk(steps: int, stream: Stream) -> Lanes:
 
 
 @inline
-def _deviance(count: Lanes, mean: Lanes) -> Lanes:
+def deviance(count: Lanes, mean: Lanes) -> Lanes:
+    """Half of Poisson's."""
     return count * log_ratio(count, mean) - (count - mean)
 
 
 @inline
-def _cotangent(u: Lanes) -> Lanes:
+def cotangent(u: Lanes) -> Lanes:
     """cot(pi u) below 1/2 and 0 above: its zero and poles, times a polynomial good to 1e-6."""
     square = u * u
     rest = 0.31830990 + square * (-0.09226970 + square * (-0.01086314 + square * -0.00250677))
-    return maximum(1 - 4 * square, 0) * rest / maximum(u - u * square, 1e-30)
+    return maximum(1 - 4 * square, 0) * rest / maximum(u - u * square, 1e-35)
 
 
 @inline
@@ -100,10 +101,10 @@ def _measure(
                     spread(np.float32(rank), stream),
                     spread(np.float32(max(n - rank, 1e-30)), stream),
                 )
-                kl = _deviance(count, near) + _deviance(rest, far)
+                kl = deviance(count, near) + deviance(rest, far)
                 divergence = where(gap > 0, maximum(divergence, kl), divergence)
             if left or near > far:
-                run += _cotangent((near if left else far) * (1 / n))
+                run += cotangent((near if left else far) * (1 / n))
         store(extremes, CAUCHY, run)
         for lane in range(LANES):
             cotangents[lane] += extremes[CAUCHY, lane]

@@ -31,6 +31,8 @@ class Limits(BaseModel):
     observations: int
     draws: int
     cells: int
+    sets: int
+    calls: int
     sampled_spins: int
     dataset_bytes: int
     stored_bytes: int

@@ -1,0 +1,1 @@
+"""Multilevel splitting: p-values far below what plain draws can reach."""

@@ -1,0 +1,81 @@
+"""When splitting takes over from plain draws, and when its answer is not to be believed."""
+
+from typing import Any
+
+import numpy as np
+
+from rareweak import cache, resources
+from rareweak.arrays import Floats
+from rareweak.calibration.null import Design, Null
+from rareweak.calibration.options import Options
+from rareweak.calibration.results import PValue
+from rareweak.calibration.seeds import SPLITTING, Source
+from rareweak.calibration.splitting import ladder
+from rareweak.calibration.splitting.law import Sample, Tails
+from rareweak.calibration.splitting.walk import Walk
+
+_FEW_HITS = 10
+_SPLIT_METHODS = ("simulation", "exchangeable", "permutation")
+
+
+def refine(
+    estimates: list[list[PValue]],
+    null: Null,
+    design: Design,
+    data: Any,
+    table: Floats,
+    options: Options,
+    seed: int,
+) -> None:
+    """Replace those `estimates`, [data set, statistic], that too few draws support.
+
+    Under a null with a key, the run goes to the floor and is cached, so no answer depends on the
+    other data sets. Otherwise it goes only as far as the first data set needs.
+    """
+    sides = design.sides
+    wanted = {
+        row: indices
+        for row, found in enumerate(estimates)
+        if (indices := [i for i, p in enumerate(found) if _is_short(p, sides[i], options)])
+    }
+    if not wanted or (walk := null.walk(design)) is None:
+        return
+    rows = np.array(list(wanted))
+    rows = rows[walk.mixes_from(data[rows])]
+    if not len(rows):
+        return
+    tails = Tails(_sample(null, walk, design, table, options, seed), design, options.smallest_p)
+    for row in rows.tolist():
+        for index in wanted[row]:
+            split = tails.p_value(index, table[row])
+            if split and _agrees(split, estimates[row][index]):
+                estimates[row][index] = split
+
+
+def _is_short(estimate: PValue, sides: int, options: Options) -> bool:
+    if estimate.p_value <= options.smallest_p:
+        return False
+    if estimate.method not in _SPLIT_METHODS:
+        return estimate.method == "exact" and estimate.at_floor and not estimate.interval.low
+    hits = estimate.p_value / sides * (1 + estimate.draws) - 1
+    return estimate.at_floor or hits + 0.5 < min(_FEW_HITS, estimate.draws / 1000)
+
+
+def _agrees(split: PValue, earlier: PValue) -> bool:
+    """A bound stands unless it is bettered; so do draws that found a mode which was missed."""
+    if earlier.method == "exact":
+        return split.p_value < earlier.p_value
+    return earlier.at_floor or 100 * split.interval.high >= earlier.interval.low
+
+
+def _sample(
+    null: Null, walk: Walk, design: Design, table: Floats, options: Options, seed: int
+) -> Sample:
+    def climb(goal: ladder.Goal | None = None) -> Sample:
+        cost = ladder.seconds(walk, options.smallest_p)
+        resources.require_time(cost, "smallest_p", "Raise")
+        return ladder.climb(walk, Source(seed, SPLITTING), options.smallest_p, goal)
+
+    if null.key is None:
+        return climb(ladder.Goal(table[0], [part.column for part in design.combined]))
+    return cache.remember(("split", null.key, design, seed, options.smallest_p), climb)

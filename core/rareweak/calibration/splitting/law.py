@@ -1,0 +1,100 @@
+"""P-values from the weighted states that splitting leaves."""
+
+import functools
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from rareweak.arrays import Floats, Ints
+from rareweak.calibration.null import Design, Statistic
+from rareweak.calibration.results import Interval, PValue
+from rareweak.calibration.ties import counts_below
+
+ISLANDS = 8
+
+_STUDENT_95 = 2.365  # with ISLANDS - 1 degrees of freedom
+_LARGEST_ERROR = 0.6  # relative; it is 1 when a single island has all the weight
+
+
+class Sample(NamedTuple):
+    """Rows of the table, with the probability that each stands for, and its island."""
+
+    table: Floats
+    weights: Floats
+    islands: Ints
+
+
+class _Tail:
+    """The probability of a score at least as large, in all and by island."""
+
+    def __init__(self, scores: Floats, sample: Sample) -> None:
+        order = np.argsort(scores)
+        self._scores, self._weights = scores[order], sample.weights[order]
+        self._islands = sample.islands[order]
+        self._above = np.append(np.cumsum(self._weights[::-1])[::-1], 0.0)
+        self._order = order
+
+    def of(self, scores: Floats) -> Floats:
+        return self._above[counts_below(self._scores, scores)]
+
+    def of_own(self) -> Floats:
+        """`of` each state of the sample."""
+        chances = np.empty(len(self._order))
+        chances[self._order] = self.of(self._scores)
+        return chances
+
+    def by_island(self, score: float) -> Floats:
+        (first,) = counts_below(self._scores, np.array([score]))
+        sums = np.bincount(self._islands[first:], self._weights[first:], ISLANDS)
+        return np.asarray(sums * ISLANDS, dtype=np.float64)
+
+
+class Tails:
+    """A sample's tails for the statistics of one design. Each is sorted when it is first needed."""
+
+    def __init__(self, sample: Sample, design: Design, floor: float) -> None:
+        self._sample, self._design, self._floor = sample, design, floor
+        self._tail = functools.cache(self._sorted)
+        self._estimate = functools.cache(self._from_islands)
+
+    def p_value(self, index: int, values: Floats) -> PValue | None:
+        """Of a reported statistic or, after them, of `combined`. None if the islands disagree."""
+        if index == len(self._design.reported):
+            chances = (self._chances(part, values[np.newaxis]) for part in self._design.combined)
+            smallest = min(chance.item() for chance in chances)
+            return self._estimate(self._combined, -math.log(smallest) if smallest else 1e300, 1)
+        statistic = self._design.reported[index]
+        sides = [
+            (self._tail(statistic.column, s), s * values[statistic.column]) for s in statistic.signs
+        ]
+        tail, score = min(sides, key=lambda side: side[0].of(np.array(side[1:])).item())
+        return self._estimate(tail, score, len(sides))
+
+    def _sorted(self, column: int, sign: float) -> _Tail:
+        return _Tail(sign * self._sample.table[:, column], self._sample)
+
+    def _chances(self, part: Statistic, table: Floats | None) -> Floats:
+        """The p-values of the rows of `table`, or of the sample itself."""
+        tails = ((self._tail(part.column, sign), sign) for sign in part.signs)
+        sides = [t.of_own() if table is None else t.of(s * table[:, part.column]) for t, s in tails]
+        smallest: Floats = np.minimum.reduce(sides)
+        return smallest * len(sides)
+
+    @functools.cached_property
+    def _combined(self) -> _Tail:
+        chances = [self._chances(part, None) for part in self._design.combined]
+        return _Tail(-np.log(np.minimum.reduce(chances)), self._sample)
+
+    def _from_islands(self, tail: _Tail, score: float, sides: int) -> PValue | None:
+        repeats, size = tail.by_island(score) * sides, len(self._sample.weights)
+        p = float(repeats.mean())
+        if p < self._floor:
+            bound = Interval(0.0, self._floor)
+            return PValue(self._floor, math.log10(self._floor), "splitting", bound, True, size)
+        error = float(repeats.std(ddof=1)) / math.sqrt(ISLANDS) / p
+        if error > _LARGEST_ERROR:
+            return None
+        factor, p = math.exp(_STUDENT_95 * error), min(p, 1.0)
+        interval = Interval(p / factor, min(p * factor, 1.0))
+        return PValue(p, math.log10(p), "splitting", interval, False, size)

@@ -1,0 +1,73 @@
+"""What splitting needs from a null: states that can be drawn, moved and measured."""
+
+import abc
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rareweak.arrays import Bools, Floats
+from rareweak.compiled.lanes import LANES
+
+States: TypeAlias = NDArray[Any]
+"""64 data sets to a block: bits as [block, site], or `float32` as [block, site, lane]."""
+
+HARD = 1e-8
+"""A softness that only breaks ties."""
+
+
+class Guide(NamedTuple):
+    """A signed column of the table, which splitting drives upwards.
+
+    A state's score is the column plus `softness` times an exponential variable of its own. Where
+    the column moves in wide jumps, a softness near the scale of its tail bridges them.
+    """
+
+    column: int
+    sign: float = 1.0
+    softness: float = HARD
+
+
+class Leap(NamedTuple):
+    """States with rare events added: their table, and their weights relative to the originals."""
+
+    table: Floats
+    weights: Floats
+
+
+class Walk(abc.ABC):
+    """A null's data sets, in motion.
+
+    Events that are very rare in themselves, such as a +1 at a site of probability 1e-9, cannot be
+    reached in small steps. A walk may keep to the plain states that have none, and add them by
+    importance sampling in `leap`.
+    """
+
+    guides: Sequence[Guide]
+    """Every separate way for a statistic to be large should have its own."""
+    seconds: float
+    """The rough cost of moving and measuring one block."""
+    largest_size: float = 1.0
+
+    @abc.abstractmethod
+    def start(self, rng: np.random.Generator, blocks: int) -> States:
+        """Draws from the null."""
+
+    @abc.abstractmethod
+    def move(self, states: States, size: float, rng: np.random.Generator) -> States:
+        """New states, by a reversible kernel that renews about a share `size` of each."""
+
+    @abc.abstractmethod
+    def measure(self, states: States) -> Floats:
+        """The table of statistics, as [block x lane, column]."""
+
+    def is_plain(self, states: States) -> Bools:
+        return np.ones(len(states) * LANES, dtype=np.bool_)
+
+    def leap(self, states: States, rng: np.random.Generator) -> Leap | None:
+        return None
+
+    def mixes_from(self, data: Any) -> Bools:
+        """For each data set, whether the moves join it with the bulk of the null."""
+        return np.ones(len(data), dtype=np.bool_)

@@ -1,0 +1,168 @@
+"""Each site's score under 64 labellings at once. Bit `lane` of `words[individual]` marks a case.
+
+A site's count takes one masked addition for each carrier, so rare sites cost almost nothing.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rareweak.arrays import Floats, Words
+from rareweak.cohorts.sites import (
+    ALLELES,
+    FIXED_MEAN,
+    FIXED_VARIANCE,
+    MEAN,
+    SIGN,
+    VARIANCE,
+    Sites,
+)
+from rareweak.compiled.jit import inline, kernel
+from rareweak.compiled.lanes import (
+    LANES,
+    Lanes,
+    convert,
+    load,
+    maximum,
+    minimum,
+    root,
+    spread,
+    store,
+    where,
+)
+from rareweak.sparse.summaries import summarize
+
+BURDEN, CENTERED = 5, 6
+"""The columns after those of the sparse statistics."""
+
+COLUMNS = 7
+_RUN = 127  # additions that a byte holds
+_FEW_ALLELES = 48
+
+_SCORE, _SURPRISE, _CHANCE = range(3)  # rows of the scratch space
+
+
+@kernel
+def measure(sites: Sites, residuals: Floats, blocks: Words) -> Floats:
+    """The table of statistics. `residuals`, if there are any, are for `centered`."""
+    n = len(sites.bounds)
+    table, work = np.empty((len(blocks) * LANES, COLUMNS)), np.empty((3, LANES))
+    surprises, sums = np.empty((n, LANES), dtype=np.float32), np.empty((6, LANES), dtype=np.float32)
+    scale, no_inflation = 1 / math.sqrt(sites.moments[:, VARIANCE].sum()), np.empty(0, np.float32)
+    for block in range(len(blocks)):
+        words, rows = blocks[block], table[block * LANES :]
+        burden = centered = spread(0.0, words)
+        for site in range(n):
+            _score(sites, site, words, work)
+            burden += load(work, _SCORE, LANES) * sites.moments[site, SIGN]
+            for lane in range(LANES):
+                surprises[site, lane] = work[_SURPRISE, lane]
+        summarize(surprises, no_inflation, sums, rows)
+        for individual, residual in enumerate(residuals):
+            centered = where(words[individual], centered + residual, centered)
+        store(work, 0, burden * scale)
+        store(work, 1, centered)
+        for lane in range(LANES):
+            rows[lane, BURDEN], rows[lane, CENTERED] = work[0, lane], work[1, lane]
+    return table
+
+
+@kernel
+def site_scores(sites: Sites, words: Words) -> tuple[Floats, Floats]:
+    """The z-score and the surprise of each site, in the first lane."""
+    z, surprises, work = (
+        np.empty(len(sites.bounds)),
+        np.empty(len(sites.bounds)),
+        np.empty((3, LANES)),
+    )
+    for site in range(len(z)):
+        _score(sites, site, words, work)
+        z[site] = work[_SCORE, 0] / math.sqrt(sites.moments[site, VARIANCE])
+        surprises[site] = work[_SURPRISE, 0]
+    return z, surprises
+
+
+@inline
+def _cases_among(members: NDArray[np.uint32], start: int, stop: int, words: Words) -> Lanes:
+    total = spread(np.int32(0), words)
+    for first in range(start, stop, _RUN):
+        count = spread(np.int8(0), words)
+        for place in range(np.uint64(first), np.uint64(min(first + _RUN, stop))):
+            count = where(words[members[place]], count + 1, count)
+        total += convert(count, np.int32)
+    return total
+
+
+@inline
+def _score(sites: Sites, site: int, words: Words, work: Floats) -> None:
+    """The count's excess over its mean, rescaled to the usual variance; and its surprise.
+
+    Where calls are missing, the mean and the variance follow the cases that each labelling leaves
+    with a call. Fixed ones would take missing calls that favour one group for signal.
+    """
+    ones, twos, missing = sites.bounds[site, 0], sites.bounds[site, 1], sites.bounds[site, 2]
+    moments, members = sites.moments[site], sites.members
+    doubles = _cases_among(members, twos, missing, words)
+    count = convert(_cases_among(members, ones, twos, words) + doubles + doubles, np.float64)
+    excess, variance = count - moments[FIXED_MEAN], spread(moments[FIXED_VARIANCE], words)
+    first_gap, last_gap = sites.gap_starts[site], sites.gap_starts[site + 1]
+    for gap in range(first_gap, last_gap):
+        row = sites.gaps[gap]
+        end = missing + int(row[0])
+        cases = row[1] - convert(_cases_among(members, missing, end, words), np.float64)
+        excess, variance, missing = (
+            excess - cases * row[3],
+            variance + cases * (row[2] - cases) * row[4],
+            end,
+        )
+    start, stop, first = (
+        sites.law_starts[site],
+        sites.law_starts[site + 1],
+        sites.first_counts[site],
+    )
+    if first_gap == last_gap:
+        store(work, _SCORE, excess)
+    else:
+        rescaled = excess * root(moments[VARIANCE] / variance)
+        store(work, _SCORE, where(variance > 0, rescaled, 0))
+    _look_up(sites.surprises[start:stop], moments[MEAN] - first, work)
+    if first_gap < last_gap and moments[ALLELES] <= _FEW_ALLELES:
+        _retilt(sites.chances[start:stop], first, moments, count, excess, work)
+
+
+@inline
+def _look_up(surprises: Floats, centre: float, work: Floats) -> None:
+    """Between counts the surprise is interpolated, and past the last it grows as a square."""
+    last = len(surprises) - 1
+    for lane in range(LANES):
+        place = centre + work[_SCORE, lane]
+        if -1e-7 < place < last + 1e-7:
+            below = int(place + 1e-7)
+            share, surprise = place - below, surprises[np.uint64(below)]
+            if share > 1e-7:
+                surprise += share * (surprises[np.uint64(below + 1)] - surprise)
+        else:
+            end = 0 if place < 0 else last
+            surprise = surprises[end] * ((place - centre) / max(abs(end - centre), 1e-3)) ** 2
+        work[_SURPRISE, lane] = surprise
+
+
+@inline
+def _retilt(
+    chances: Floats, first: int, moments: Floats, count: Lanes, excess: Lanes, work: Floats
+) -> None:
+    """A rare site's law is too coarse to rescale, so it is tilted to each labelling's mean."""
+    mean, alleles = count - excess, moments[ALLELES]
+    odds = maximum(mean, 1e-9) / maximum(alleles - mean, 1e-9)
+    tilt = minimum(maximum(odds * ((alleles - moments[MEAN]) / moments[MEAN]), 1e-3), 1e3)
+    reach = maximum(excess, 0 - excess) - 1e-7
+    total = tail = count * 0
+    for place in range(len(chances) - 1, -1, -1):
+        distance = mean - (first + place)
+        total, tail = total * tilt + chances[place], tail * tilt
+        tail = where(maximum(distance, 0 - distance) > reach, tail + chances[place], tail)
+    store(work, _CHANCE, tail / total)
+    for lane in range(LANES):
+        if work[_CHANCE, lane] > 0:
+            work[_SURPRISE, lane] = max(-math.log(work[_CHANCE, lane]), 0.0) + 0.0

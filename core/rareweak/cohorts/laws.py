@@ -1,0 +1,105 @@
+"""The exact law of a site's allele count in the cases, when labels are permuted within strata."""
+
+import math
+
+import numpy as np
+
+from rareweak.arrays import Floats, Ints
+from rareweak.compiled.jit import kernel
+
+SHALLOW = 1e-26
+"""Outcomes less likely than this are left out; splitting never gets there."""
+
+DEEP = 1e-290
+
+
+@kernel
+def site_law(tallies: Ints, drawn: Ints, mean: float, least: float) -> tuple[int, Floats, Floats]:
+    """The first count that has a chance, and from there each count's chance and surprise.
+
+    Args:
+        tallies: [stratum, call]: how many individuals have 0, 1 and 2 copies.
+        drawn: The cases among them, in each stratum.
+        mean: The surprise is minus the log of the chance of a count at least as far from this.
+        least: How far into the tails to go.
+    """
+    first, chances = 0, np.ones(1)
+    for stratum in range(len(drawn)):
+        if drawn[stratum] and tallies[stratum, 1] + tallies[stratum, 2]:
+            start, weights = _stratum_law(tallies[stratum], drawn[stratum], least)
+            skipped, chances = _trimmed(_convolved(chances, weights), least)
+            first += start + skipped
+    return first, chances, _surprises(chances, mean - first)
+
+
+@kernel
+def _binomial(trials: int, odds: float, least: float) -> tuple[int, Floats]:
+    """The first count, and weights that are 1 at the mode."""
+    mode = min(int((trials + 1) * odds / (1 + odds)), trials)
+    first, weight = mode, 1.0
+    while first > 0 and weight > least:
+        weight *= first / ((trials - first + 1) * odds)
+        first -= 1
+    weights, count = [weight], first
+    while count < trials and (count < mode or weight > least):
+        weight *= (trials - count) * odds / (count + 1)
+        count += 1
+        weights.append(weight)
+    return first, np.array(weights)
+
+
+@kernel
+def _stratum_law(tally: Ints, drawn: int, least: float) -> tuple[int, Floats]:
+    """Three binomial counts, given that they add up to `drawn`."""
+    called = tally[0] + tally[1] + tally[2]
+    if drawn == called:
+        return tally[1] + 2 * tally[2], np.ones(1)
+    odds = drawn / (called - drawn)
+    first_none, nones = _binomial(tally[0], odds, least)
+    first_one, ones = _binomial(tally[1], odds, least)
+    first_two, twos = _binomial(tally[2], odds, least)
+    weights, falling = np.zeros(len(ones) + 2 * len(twos)), nones[::-1].copy()
+    for two in range(len(twos)):
+        # Each more individual with one copy is one fewer with none.
+        shift = first_none + len(nones) - 1 - (drawn - first_one - first_two - two)
+        low, high = max(-shift, 0), min(len(ones), len(nones) - shift)
+        if low < high:
+            target, a, b = weights[2 * two + low :], ones[low:high], falling[low + shift :]
+            scale = twos[two]
+            for one in range(high - low):
+                target[one] += scale * a[one] * b[one]
+    return first_one + 2 * first_two, weights
+
+
+@kernel
+def _convolved(first: Floats, second: Floats) -> Floats:
+    longer, shorter = (first, second) if len(first) > len(second) else (second, first)
+    total = np.zeros(len(first) + len(second) - 1)
+    for shift, weight in enumerate(shorter):
+        target = total[shift:]
+        for place in range(len(longer)):
+            target[place] += weight * longer[place]
+    return total
+
+
+@kernel
+def _trimmed(weights: Floats, least: float) -> tuple[int, Floats]:
+    total = weights.sum()
+    kept = np.flatnonzero(weights > least * total)
+    return kept[0], weights[kept[0] : kept[-1] + 1] / total
+
+
+@kernel
+def _surprises(chances: Floats, centre: float) -> Floats:
+    """From both ends inwards. Counts that are equally far out share their p-value."""
+    surprises, low, high, tail = np.empty(len(chances)), 0, len(chances) - 1, 0.0
+    while low <= high:
+        lead = (centre - low) - (high - centre)
+        takes_low, takes_high = lead > -1e-7 or low == high, lead < 1e-7 and low < high
+        tail += takes_low * chances[low] + takes_high * chances[high]
+        surprise = max(-math.log(tail), 0.0) if tail < 1 - 1e-12 else 0.0
+        if takes_low:
+            surprises[low], low = surprise, low + 1
+        if takes_high:
+            surprises[high], high = surprise, high - 1
+    return surprises

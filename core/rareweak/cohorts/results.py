@@ -1,0 +1,42 @@
+"""What a cohort test returns."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from rareweak.calibration.results import Result
+
+
+@dataclass(frozen=True)
+class TopSite:
+    """One of the sites with the smallest p-values."""
+
+    site: str | int
+    """Its name; or its column, counted from 0, if the sites have no names."""
+    z: float
+    """Its stratified score. Positive means that cases have more of the counted allele."""
+    p_value: float
+    """Two-sided, from the exact law of its count in the cases."""
+    log10_p: float
+    adjusted_p_value: float
+    """Family-wise: how often the best site of a permutation does as well."""
+    called: int
+    """The individuals with a call at this site."""
+
+
+@dataclass(frozen=True)
+class DroppedSite:
+    """A site that can say nothing about the labels."""
+
+    site: str | int
+    reason: Literal["constant", "missing"]
+    """It varies within no stratum that has both cases and controls; or it has no calls."""
+
+
+@dataclass(frozen=True)
+class CohortResult(Result):
+    """The answer to a cohort test; `n` is the number of sites used."""
+
+    cases: int
+    controls: int
+    top_sites: list[TopSite]
+    dropped_sites: list[DroppedSite]

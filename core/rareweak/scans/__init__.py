@@ -1,0 +1,20 @@
+"""One test for each of many sets of sites, such as every gene."""
+
+from rareweak.scans.plot import plot
+from rareweak.scans.results import ScanResult, SetResult
+from rareweak.scans.scan import CohortScan, ScoreScan, of_cohort, of_scores
+from rareweak.scans.site_sets import SiteSet, in_regions, in_windows, named
+
+__all__ = [
+    "CohortScan",
+    "ScanResult",
+    "ScoreScan",
+    "SetResult",
+    "SiteSet",
+    "in_regions",
+    "in_windows",
+    "named",
+    "of_cohort",
+    "of_scores",
+    "plot",
+]

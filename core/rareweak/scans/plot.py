@@ -1,0 +1,84 @@
+"""A scan as a Manhattan plot and a QQ plot."""
+
+import itertools
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy import special
+
+from rareweak.arrays import Floats
+from rareweak.scans.results import ScanResult, SetResult
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_SHADES = ("#2b5d8a", "#79a7cf")
+_LABELLED = 5
+_MANY = 2000  # past this, points are pixels even in SVG
+
+
+def plot(result: ScanResult) -> "Figure":
+    """Of `combined`. A triangle marks a p-value that is only an upper bound."""
+    from matplotlib.figure import Figure  # noqa: PLC0415 - slow to import
+
+    figure = Figure(figsize=(12, 4.2), dpi=110, layout="constrained")
+    manhattan, quantiles = figure.subplots(1, 2, width_ratios=(2.2, 1), sharey=True)
+    tested = [(row, row.combined) for row in result.sets if row.combined]
+    heights = np.array([-combined.log10_p for _, combined in tested])
+    if tested:
+        places = _lay_out(manhattan, [row for row, _ in tested], heights)
+        floors = np.array([combined.at_floor for _, combined in tested])
+        manhattan.scatter(places[floors], heights[floors], 40, _SHADES[0], marker="^")
+        bonferroni = np.log10(len(tested) / result.level)
+        manhattan.axhline(bonferroni, color="#e8262b", linewidth=1, label="Bonferroni")
+        manhattan.legend(loc="upper right", frameon=False)
+        for rank, index in enumerate(np.argsort(-heights, kind="stable")[:_LABELLED].tolist()):
+            if heights[index] > bonferroni:
+                name = "".join(filter(str.isprintable, tested[index][0].id))[:30]
+                offset = {"xytext": (5, 3 - 9 * rank), "textcoords": "offset points"}
+                manhattan.annotate(
+                    name, (places[index], heights[index]), fontsize=8, parse_math=False, **offset
+                )
+        _quantiles(quantiles, heights)
+    manhattan.set(
+        ylabel="-log10 p of combined",
+        title=f"{len(tested)} sets",
+        ylim=(0, 1.2 * manhattan.get_ylim()[1]),
+    )
+    quantiles.set(xlabel="expected -log10 p", title="With a 95% band for independent sets")
+    return figure
+
+
+def _lay_out(panel: "Axes", rows: list[SetResult], heights: Floats) -> Floats:
+    """Along the genome if every set has a place on it, and otherwise in their order."""
+    places, shades = np.arange(len(rows), dtype=np.float64), np.zeros(len(rows), dtype=np.int64)
+    panel.set_xlabel("set")
+    if all(row.chromosome for row in rows):
+        chromosomes = np.array([row.chromosome for row in rows])
+        names = sorted(
+            set(chromosomes.tolist()), key=lambda name: (not name.isdigit(), name.zfill(9))
+        )
+        places = np.array([((row.start or 0) + (row.end or 0)) / 2e6 for row in rows])
+        panel.set_xlabel(f"chromosome {names[0]}, Mb", parse_math=False)
+        if len(names) > 1:
+            offset, middles = 0.0, []
+            for shade, name in zip(itertools.cycle((0, 1)), names):
+                on = chromosomes == name
+                places[on], shades[on] = places[on] + offset, shade
+                middles.append(places[on].mean())
+                offset = places[on].max()
+            panel.set_xticks(middles, names, fontsize=7, parse_math=False)
+            panel.set_xlabel("chromosome")
+    panel.scatter(places, heights, 9, np.array(_SHADES)[shades], rasterized=len(rows) > _MANY)
+    return places
+
+
+def _quantiles(panel: "Axes", heights: Floats) -> None:
+    n = len(heights)
+    expected = -np.log10(np.arange(1, n + 1) / (n + 1))
+    ranks = np.unique(np.geomspace(1, n, 100).round().astype(np.int64))
+    band = (-np.log10(special.betaincinv(ranks, n + 1 - ranks, q)) for q in (0.025, 0.975))
+    panel.fill_between(expected[ranks - 1], *band, color="#dddddd")
+    panel.plot([0, expected[0]], [0, expected[0]], color="#888888", linewidth=1)
+    panel.scatter(expected, np.sort(heights)[::-1], 9, _SHADES[0], rasterized=n > _MANY)

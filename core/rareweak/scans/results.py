@@ -1,0 +1,42 @@
+"""What a scan returns."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from rareweak.calibration.results import Combined, Provenance, StatisticResult
+
+
+@dataclass(frozen=True, kw_only=True)
+class SetResult:
+    """One set. If it is `untestable`, it has no statistics."""
+
+    id: str
+    status: Literal["ok", "incomplete", "untestable"]
+    """`incomplete` was tested without some of its sites, whose scores are missing."""
+    chromosome: str | None = None
+    start: int | None = None
+    """Its first position, counted from 1."""
+    end: int | None = None
+    sites_used: int
+    sites_dropped: int
+    """Members that the data lack, that are constant, or that have no calls or no score."""
+    combined: Combined | None = None
+    q_value: float | None = None
+    """Benjamini and Hochberg's adjustment of `combined`, over the sets that were tested."""
+    bonferroni: float | None = None
+    statistics: dict[str, StatisticResult] | None = None
+    draws: int | None = None
+    """Plain draws made before it stopped."""
+    leading_sites: list[str] | None = None
+    """Up to three, the most significant first."""
+    note: str | None = None
+    """Why the status is not `ok`."""
+
+
+@dataclass(frozen=True)
+class ScanResult(Provenance):
+    """The answer to a scan; `n` is the number of sets that were tested."""
+
+    level: float
+    assumes: str
+    sets: list[SetResult]

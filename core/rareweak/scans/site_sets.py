@@ -1,0 +1,111 @@
+"""Sets of sites: by name, by region, or in sliding windows."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rareweak import checks, limits
+from rareweak.arrays import Ints
+
+
+class SiteSet(NamedTuple):
+    """Columns of the data that are tested together."""
+
+    id: str
+    sites: ArrayLike
+    absent: int = 0
+    """Members that the data do not have."""
+    chromosome: str | None = None
+    start: int | None = None
+    end: int | None = None
+
+
+def named(members: Mapping[str, Iterable[str]], sites: Sequence[str]) -> list[SiteSet]:
+    """From the names of each set's members, and of the columns. A name may have several columns."""
+    wanted = {name: set(listed) for name, listed in members.items()}
+    columns: dict[str, list[int]] = {site: [] for listed in wanted.values() for site in listed}
+    for column, site in enumerate(sites):
+        if site in columns:
+            columns[site].append(column)
+    return [
+        SiteSet(
+            name,
+            np.array(sorted(column for site in listed for column in columns[site]), dtype=np.int64),
+            sum(not columns[site] for site in listed),
+        )
+        for name, listed in wanted.items()
+    ]
+
+
+def in_regions(
+    regions: Iterable[tuple[str, str, int, int]], chromosomes: ArrayLike, positions: ArrayLike
+) -> list[SiteSet]:
+    """From (id, chromosome, start, end), counted from 1 with both ends included.
+
+    Regions with one id, such as a gene's exons, make one set.
+    """
+    genome = _by_chromosome(chromosomes, positions)
+    pieces: dict[str, list[tuple[str, int, int]]] = {}
+    for name, chromosome, start, end in regions:
+        pieces.setdefault(name, []).append((plain_chromosome(chromosome), start, end))
+    return [_within(name, spans, genome) for name, spans in pieces.items()]
+
+
+def in_windows(
+    chromosomes: ArrayLike, positions: ArrayLike, width: int, step: int | None = None
+) -> list[SiteSet]:
+    """Windows of `width` bases that hold any site, starting every `step`: by default half of it."""
+    width = checks.integer(width, "width", 1, 2**40)
+    step = checks.integer(-(-width // 2) if step is None else step, "step", 1, width)
+    genome = _by_chromosome(chromosomes, positions)
+    windows: list[SiteSet] = []
+    for chromosome, (_, places) in genome.items():
+        # Each site adds the windows that hold it but not the site before.
+        lasts = (places - 1) // step
+        firsts = np.maximum(-((width - places) // step), np.append(0, lasts[:-1] + 1))
+        limits.require("sets", len(windows) + np.maximum(lasts - firsts + 1, 0).sum(), "step")
+        for first, last in zip(
+            firsts[firsts <= lasts].tolist(), lasts[firsts <= lasts].tolist(), strict=True
+        ):
+            for start in range(first * step + 1, last * step + 2, step):
+                span = chromosome, start, start + width - 1
+                windows.append(_within("{}:{}-{}".format(*span), [span], genome))
+    return windows
+
+
+def plain_chromosome(name: object) -> str:
+    """One spelling for chr1 and 1, and for chrX, X and PLINK's 23."""
+    text = str(name)
+    text = text[3:] if text.lower().startswith("chr") else text
+    return _SPELLINGS.get(text.upper(), text)
+
+
+_SPELLINGS = {"23": "X", "24": "Y", "26": "MT", "M": "MT", "X": "X", "Y": "Y", "MT": "MT"}
+
+_Genome = dict[str, tuple[Ints, Ints]]
+"""For each chromosome, its columns and their positions, in order."""
+
+
+def _by_chromosome(chromosomes: ArrayLike, positions: ArrayLike) -> _Genome:
+    places = checks.indices(positions, "positions", 1, 2**40, "positions")
+    spelled, codes = np.unique(np.asarray(chromosomes), return_inverse=True)
+    names = np.array([plain_chromosome(name) for name in spelled])
+    genome = {}
+    for name in sorted(set(names.tolist()), key=lambda name: (not name.isdigit(), name.zfill(9))):
+        columns = np.flatnonzero((names == name)[codes])
+        columns = columns[np.argsort(places[columns], kind="stable")]
+        genome[name] = columns, places[columns]
+    return genome
+
+
+def _within(name: str, spans: list[tuple[str, int, int]], genome: _Genome) -> SiteSet:
+    found = [np.empty(0, dtype=np.int64)]
+    for chromosome, start, end in spans:
+        if chromosome in genome:
+            columns, places = genome[chromosome]
+            found.append(columns[places.searchsorted(start) : places.searchsorted(end, "right")])
+    home = [span for span in spans if span[0] == spans[0][0]]
+    extent = min(span[1] for span in home), max(span[2] for span in home)
+    return SiteSet(name, np.concatenate(found), 0, spans[0][0], *extent)

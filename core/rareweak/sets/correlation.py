@@ -1,0 +1,70 @@
+"""Correlation matrices as they really come: singular, rounded and slightly indefinite."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.linalg import lapack
+
+from rareweak import checks
+from rareweak.arrays import Bools, Floats
+from rareweak.errors import InputError, invalid
+
+_ROUNDING = 1e-3
+_NO_VARIANCE = 1e-7
+_LARGEST_REPAIR = 0.05
+
+
+def checked(correlation: ArrayLike, n: int) -> Floats:
+    """A symmetric matrix of n rows with ones on its diagonal."""
+    matrix = checks.numeric(correlation, "correlation", 2).astype(np.float64, copy=False)
+    if matrix.shape != (n, n):
+        raise invalid(("correlation",), f"has shape {matrix.shape}, but z has {n} scores.")
+    off = np.flatnonzero(~(np.abs(matrix.diagonal() - 1) <= _ROUNDING)).tolist()
+    if off:
+        rule = "the diagonal must be 1. Scale a covariance matrix to correlations first."
+        raise invalid(("correlation", off[0], off[0]), f"is {matrix[off[0], off[0]]:g}; {rule}")
+    checks.require(
+        np.abs(matrix) <= 1 + _ROUNDING, matrix, "correlation", "it must be from -1 to 1."
+    )
+    is_symmetric = np.abs(matrix - matrix.T) <= _ROUNDING
+    checks.require(
+        is_symmetric, matrix, "correlation", "its mirror image across the diagonal differs."
+    )
+    symmetric: Floats = np.clip((matrix + matrix.T) / 2, -1, 1)
+    np.fill_diagonal(symmetric, 1)
+    return symmetric
+
+
+def of_columns(data: Floats) -> tuple[Floats, Bools]:
+    """The correlations of those columns that vary, and which they are. Takes over `data`."""
+    data -= data.mean(axis=0)
+    products = data.T @ data
+    varies = products.diagonal() > 1e-12
+    if not varies.all():
+        products = products[np.ix_(varies, varies)]
+    scales = 1 / np.sqrt(products.diagonal())
+    return products * scales * scales[:, np.newaxis], varies
+
+
+def factor(correlation: Floats) -> Floats:
+    """F, as [score, rank], with F F' the matrix in some order of the scores. No statistic depends
+    on that order, and in it F is lower triangular unless the matrix needed repair."""
+    lower, pivots, rank, _ = lapack.dpstrf(correlation, tol=_NO_VARIANCE, lower=True)
+    found: Floats = np.tril(lower[:, :rank])
+    rest = pivots[rank:] - 1
+    left = correlation[np.ix_(rest, rest)] - found[rank:] @ found[rank:].T
+    return found if np.abs(left).max(initial=0) <= _ROUNDING else _repaired(correlation)
+
+
+def _repaired(correlation: Floats) -> Floats:
+    """Without its negative eigenvalues."""
+    values, vectors = np.linalg.eigh(correlation)
+    found: Floats = vectors[:, values > _NO_VARIANCE] * np.sqrt(values[values > _NO_VARIANCE])
+    found /= np.linalg.norm(found, axis=1, keepdims=True)
+    change = np.abs(found @ found.T - correlation).max()
+    if change > _LARGEST_REPAIR:
+        raise InputError(
+            f"correlation is not a correlation matrix: it has the eigenvalue {values[0]:.3g}, and "
+            f"removing the negative ones would change an entry by {change:.2g}.",
+            ("correlation",),
+        )
+    return found

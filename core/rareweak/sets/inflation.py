@@ -1,0 +1,75 @@
+"""How much correlation inflates the variance of the count of large scores, for `ghc`.
+
+For scores with correlation r, the events |z| > t have as covariance the integral over a, from 0 to
+asin |r|, of [exp(-t^2 / (1 + sin a)) - exp(-t^2 / (1 - sin a))] / pi. It is tabulated once, and
+a matrix then only counts its entries into the table's rows.
+"""
+
+import functools
+import math
+
+import numpy as np
+from numpy.polynomial import chebyshev
+from scipy import integrate, special
+
+from rareweak.arrays import Floats
+from rareweak.compiled.jit import kernel
+from rareweak.sparse.summaries import INFLATION_SCALE
+
+_TERMS = 48
+_ROWS = 2048
+_FINER = 2  # steps of the integral in each row
+
+
+@functools.cache
+def _tables() -> tuple[Floats, Floats]:
+    """Covariances over u (1 - u), as [sqrt(1 - |r|), node]; and from nodes to a series."""
+    nodes = chebyshev.chebpts1(_TERMS)
+    surprises = INFLATION_SCALE * (1 - nodes) / (1 + nodes)
+    squares = special.ndtri_exp(-surprises - math.log(2)) ** 2
+    s = np.linspace(1, 0, _ROWS * _FINER + 1)[:, np.newaxis]  # sin a = 1 - s^2
+    together, apart = (np.exp(surprises - squares / (v + 1e-300)) for v in (2 - s**2, s**2))
+    slopes = (together - apart) * 2 / np.sqrt(2 - s**2) / (math.pi * -np.expm1(-surprises))
+    ratios = integrate.cumulative_simpson(slopes, dx=1 / (_ROWS * _FINER), axis=0, initial=0)
+    to_series = np.asarray(np.linalg.inv(chebyshev.chebvander(nodes, _TERMS - 1)), np.float64)
+    return ratios[::-_FINER].copy(), to_series
+
+
+def series_of(correlation: Floats) -> Floats:
+    """The log of the inflation, as a Chebyshev series."""
+    ratios, to_series = _tables()
+    return to_series @ np.log1p(_pair_counts(correlation) @ ratios * (2 / len(correlation)))
+
+
+@kernel
+def _pair_counts(correlation: Floats) -> Floats:
+    """Each pair is shared between the two rows of the table that it lies between."""
+    counts = np.zeros(_ROWS + 2)
+    for i in range(len(correlation)):
+        for j in range(i):
+            place = math.sqrt(max(1 - abs(correlation[i, j]), 0.0)) * _ROWS
+            row = int(place)
+            counts[row] += 1 - (place - row)
+            counts[row + 1] += place - row
+    return counts[:-1]
+
+
+@kernel
+def precise_ghc(surprises: Floats, series: Floats) -> float:
+    """asinh of `ghc`, in double precision, from surprises in any order."""
+    n, best = len(surprises), -math.inf
+    for place, surprise in enumerate(np.sort(surprises)[::-1]):
+        if surprise > 0:
+            twice, later, last = (
+                2 * (INFLATION_SCALE - surprise) / (INFLATION_SCALE + surprise),
+                0.0,
+                0.0,
+            )
+            for coefficient in series[:0:-1]:
+                later, last = twice * later - last + coefficient, later
+            log_variance = (
+                twice / 2 * later - last + series[0] + math.log(-n * math.expm1(-surprise))
+            )
+            gap = place + 1 - n * math.exp(-surprise)
+            best = max(best, gap * math.exp(min((surprise - log_variance) / 2, 690.0)))
+    return math.asinh(best) if best > -math.inf else 0.0

@@ -1,0 +1,132 @@
+"""The statistics of dependent p-values, 64 data sets at a time, in single precision.
+
+Each p-value u comes as its surprise, -log u. Observed data are ranked by this same arithmetic.
+"""
+
+import dataclasses
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from rareweak.arrays import Floats, Singles
+from rareweak.calibration.null import Design
+from rareweak.calibration.results import StatisticResult
+from rareweak.compiled.functions import decay, log_ratio
+from rareweak.compiled.jit import inline
+from rareweak.compiled.lanes import LANES, Lanes, load, maximum, minimum, root, store, where
+from rareweak.sparse.simulation import cotangent, deviance
+from rareweak.sparse.statistics import BERK_JONES, CAUCHY, HC, HC_STAR, MIN_P, Tally, scan
+
+WEIGHTED_HC = 5
+"""The column of asinh of `hc` with its variance inflated."""
+
+MOST_SURPRISE = 70.0
+"""Larger ones tie, which is conservative."""
+
+INFLATION_SCALE = 3.0
+"""The log of the variance's inflation is a Chebyshev series in (this - s) / (this + s), for a
+surprise s."""
+
+_LOWEST = -1e30
+
+
+def precise_values(surprises: Floats) -> dict[int, float]:
+    """The columns of one data set, in double precision and with no ceiling."""
+    with np.errstate(divide="ignore"):
+        logits = -surprises - np.log(np.abs(np.expm1(-surprises)))
+    row = scan(Tally.continuous(logits)).table[0].tolist()
+    return {column: row[column] for column in (HC, BERK_JONES, MIN_P, CAUCHY)}
+
+
+def with_values(
+    found: Mapping[str, StatisticResult], design: Design, values: Mapping[int, float]
+) -> dict[str, StatisticResult]:
+    """The results, with the precise `values` of those columns that have one."""
+    precise = {s.name: s.value(values[s.column]) for s in design.reported if s.column in values}
+    return {
+        name: dataclasses.replace(result, value=precise.get(name, result.value))
+        for name, result in found.items()
+    }
+
+
+def seconds(n: int) -> float:
+    """The rough cost of one block."""
+    return n * (6e-8 + 1e-9 * math.log2(n + 1) ** 2)
+
+
+@inline
+def summarize(surprises: Singles, inflation: Singles, sums: Singles, table: Floats) -> None:
+    """Fill 64 rows of `table` from [site, lane], which is left sorted. `sums` is scratch space."""
+    n = len(surprises)
+    _sort(surprises)
+    zero = load(surprises, 0, LANES) * 0
+    hc = weighted = zero + _LOWEST
+    widest = divergence = cauchy = zero
+    for place in range(n):
+        surprise, rank = minimum(load(surprises, place, LANES), MOST_SURPRISE), place + 1
+        counts = surprise > 1e-7  # a p-value of 1 is no candidate
+        u = decay(maximum(surprise, 1e-7))
+        near = u * n
+        far, gap = n - near, rank - near
+        precision = 1 / (u * maximum(far, n * 5e-8))
+        signed = where(counts, gap * maximum(gap, 0 - gap) * precision, _LOWEST)
+        hc, widest = (
+            maximum(hc, signed),
+            maximum(widest, maximum(signed, 0 - where(counts, signed, 0))),
+        )
+        if len(inflation):
+            deflated = signed * decay(_log_inflation(surprise, inflation))
+            weighted = maximum(weighted, where(counts, deflated, _LOWEST))
+        if 2 * place < n and gap > 0:
+            rest = zero + max(n - rank, 1e-30)
+            kl = deviance(zero + rank, near) + deviance(rest, maximum(far, 1e-7))
+            divergence = where(gap > 0, maximum(divergence, kl), divergence)
+        cauchy += cotangent(u) * (1 / n)
+    store(sums, HC_STAR, widest)
+    store(sums, HC, hc)
+    store(sums, BERK_JONES, divergence)
+    store(sums, MIN_P, minimum(load(surprises, 0, LANES), MOST_SURPRISE))
+    store(sums, CAUCHY, cauchy)
+    store(sums, WEIGHTED_HC, weighted)
+    for column in (HC_STAR, HC, WEIGHTED_HC):
+        signed = load(sums, column, LANES)
+        size = _asinh(root(maximum(signed, 0 - signed)))
+        store(sums, column, where(signed > 0, size, 0 - size))
+    store(sums, CAUCHY, _asinh(cauchy))
+    for lane in range(LANES):
+        for column in range(WEIGHTED_HC + 1):
+            table[lane, column] = sums[column, lane]
+
+
+@inline
+def _asinh(x: Lanes) -> Lanes:
+    capped = minimum(x, 1e15)
+    return log_ratio(x + maximum(root(capped * capped + 1), x), x * 0 + 1)
+
+
+@inline
+def _log_inflation(surprise: Lanes, series: Singles) -> Lanes:
+    """By Clenshaw's recurrence."""
+    twice = 2 * (INFLATION_SCALE - surprise) / (INFLATION_SCALE + surprise)
+    later = last = twice * 0
+    for degree in range(len(series) - 1, 0, -1):
+        later, last = twice * later - last + series[degree], later
+    return twice * 0.5 * later - last + series[0]
+
+
+@inline
+def _sort(keys: Singles) -> None:
+    """Each lane from largest to smallest, by Batcher's odd-even merges, which need no branches."""
+    n, merged = len(keys), 1
+    while merged < n:
+        gap = merged
+        while gap:
+            for start in range(gap % merged, n - gap, 2 * gap):
+                if (start ^ (start + gap)) < 2 * merged:  # within one merge
+                    for place in range(start, min(start + gap, n - gap)):
+                        first, second = load(keys, place, LANES), load(keys, place + gap, LANES)
+                        store(keys, place, maximum(first, second))
+                        store(keys, place + gap, minimum(second, first))
+            gap //= 2
+        merged *= 2
