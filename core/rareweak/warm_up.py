@@ -5,10 +5,14 @@ from functools import partial
 
 import numpy as np
 
-from rareweak import boundaries, mixtures, power
+from rareweak import boundaries, cohorts, mixtures, power, sets
+from rareweak.calibration.options import Choices
+from rareweak.ising.fitting import fit
 from rareweak.ising.models import matrices, named
 from rareweak.ising.models.model import Model
-from rareweak.ising.operations import batch, sample
+from rareweak.ising.operations import batch, sample, test
+
+_SPLIT_ONCE: Choices = {"seed": 0, "draws": 1, "smallest_p": 0.1}
 
 
 def warm_up_steps() -> list[Callable[[], object]]:
@@ -30,12 +34,16 @@ def warm_up_steps() -> list[Callable[[], object]]:
         mixture,
         partial(mixtures.p_value, "berk_jones", 1000, 50),
         partial(mixture, calibration="simulation"),
+        partial(sets.test, [9, 0], [[1, 0.5], [0.5, 1]], **_SPLIT_ONCE),
+        partial(cohorts.test, np.eye(24)[:, :3].cumsum(axis=0), field > 0, **_SPLIT_ONCE),
+        lambda: test(np.ones(24), models[1](), **_SPLIT_ONCE),
+        partial(fit, np.tri(24)),
     ]
 
 
 def _exercise(build: Callable[[], Model]) -> None:
     model = build()
-    batch(sample(model, seed=0).samples, model, seed=0, draws=64)
+    batch(sample(model, seed=0).samples, model, seed=0, draws=64, smallest_p=1)
 
 
 def _two_unequal_modes() -> Model:

@@ -13,15 +13,27 @@ from fastapi_offline import FastAPIOffline
 import rareweak
 from rareweak.warm_up import warm_up_steps
 from rareweak_service import logs
-from rareweak_service.api import boundary, health, ising, jobs, metrics, mixture, problems
+from rareweak_service.api import (
+    boundary,
+    cohort,
+    datasets,
+    health,
+    ising,
+    jobs,
+    metrics,
+    mixture,
+    problems,
+    sets,
+)
 from rareweak_service.api.front import Front
 from rareweak_service.api.guard import Guard, is_protected
 from rareweak_service.jobs.desk import Desk
 from rareweak_service.jobs.worker import Worker
 from rareweak_service.settings import ApiSettings
 from rareweak_service.storage.database import Database
+from rareweak_service.storage.datasets import DatasetStore
 
-_RESOURCES = (ising, mixture, boundary, health, jobs, metrics)
+_RESOURCES = (ising, mixture, boundary, sets, cohort, health, jobs, datasets, metrics)
 
 
 def create_app(settings: ApiSettings | None = None) -> FastAPI:
@@ -53,7 +65,9 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     state.database = Database(settings)
     state.database.migrate_when_up()
     state.desk = Desk(state.database, settings)
-    worker = Worker(state.database, settings, lambda owner: None)
+    state.datasets = DatasetStore(state.database, settings)
+    state.datasets.sweep()
+    worker = Worker(state.database, state.datasets, settings)
     state.wake_worker = worker.wake
     state.closing = _set_by_signals(worker)
     state.warm_up = asyncio.create_task(_warm_up())

@@ -12,6 +12,8 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from rareweak import limits, resources
 from rareweak.limits import Limits
 
+DEFAULT_UNPACKED_BYTES = 2 * 2**30
+
 
 def is_loopback(host: str) -> bool:
     """Whether only this machine can reach `host`."""
@@ -39,6 +41,7 @@ class Settings(BaseSettings):
     worker_timeout_seconds: float = Field(30, ge=1)
     shutdown_seconds: int = Field(20, ge=0)
 
+    max_unpacked_bytes: int = Field(DEFAULT_UNPACKED_BYTES, ge=1)
     max_sites: int = _at_most(Limits.sites)
     max_coupled_pairs: int = _at_most(Limits.coupled_pairs)
     max_observations: int = _at_most(Limits.observations)

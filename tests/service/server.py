@@ -20,7 +20,7 @@ def free_port():
         return listener.getsockname()[1]
 
 
-def wait_for(condition, seconds=60):
+def wait_for(condition, seconds=300):
     """The first true value of `condition()`."""
     deadline = time.monotonic() + seconds
     while not (found := condition()):

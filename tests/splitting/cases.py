@@ -1,4 +1,4 @@
-"""Small p-values whose exact answers are known. A case takes a seed, and gives (truth, estimate)."""
+"""Small p-values with exact answers. A case takes a seed, and gives (truth, estimate) pairs."""
 
 import functools
 import json
@@ -66,7 +66,9 @@ def independent_scores(shifted, seed):
     """`shifted` of 50 scores are large, against the exact crossing probability."""
     results = []
     for z in _independent_scores(shifted):
-        results.append((sets.test(z, independent=True), sets.test(z, np.eye(50), seed=seed, **FORCED)))
+        results.append(
+            (sets.test(z, independent=True), sets.test(z, np.eye(50), seed=seed, **FORCED))
+        )
     return against_exact(*zip(*results, strict=True))
 
 
@@ -125,8 +127,23 @@ def separate_sites(individuals, cases, carriers, seed):
         truth = sum(tail[tail <= tails[0][hits] * (1 + 1e-6)].max(initial=0) for tail in tails)
         found = cohorts.test(x.reshape(-1, len(laws)), labels, strata=strata, seed=seed)
         names = every_p(found) if len(laws) == 1 else ["min_p"]
-        pairs += [(truth, every_p(found)[name]) for name in names if name not in ("hc_star", "cauchy")]
+        pairs += [
+            (truth, every_p(found)[name])
+            for name in names
+            if name not in ("hc_star", "magnetization")
+        ]
     return [pair for pair in pairs if pair[0] < 1e-4]
+
+
+def singletons(seed):
+    """Each of 300 sites has one carrier, so all depends on how many of them are cases."""
+    law, labels, pairs = stats.hypergeom(1000, 300, 200), np.arange(1000) < 200, []
+    for depth in DEPTHS:
+        hits = int(law.isf(depth))
+        x = np.eye(1000, dtype=np.int8)[:, np.r_[:hits, 200 : 500 - hits]]
+        found = cohorts.test(x, labels, seed=seed, alternative="greater").statistics
+        pairs += [(law.sf(hits - 1), found[name]) for name in ("hc", "magnetization")]
+    return pairs
 
 
 def discrete(seed):
@@ -134,7 +151,9 @@ def discrete(seed):
     family = mixtures.Discrete(null_pmf=null_pmf, signal_pmf=[0.1, 0.2, 0.3, 0.4])
     counts = [(25, 22, 13, 0), (20, 22, 18, 0), (20, 38, 2, 0), (42, 14, 3, 1), (33, 17, 9, 1)]
     data = [np.repeat(np.arange(4), count) for count in counts]
-    exact, split = ([mixtures.test(x, family, seed=seed, **how) for x in data] for how in ({}, FORCED))
+    exact, split = (
+        [mixtures.test(x, family, seed=seed, **how) for x in data] for how in ({}, FORCED)
+    )
     return against_exact(exact, split)
 
 
@@ -153,6 +172,7 @@ CASES = {
     "One site of a cohort": case(separate_sites, 1000, 400, [100]),
     "One rare site, 2% cases": case(separate_sites, 2000, 40, [10]),
     "min_p of five sites, 5% cases": case(separate_sites, 600, 30, [12, 8, 20, 60, 200]),
+    "300 singletons": singletons,
     "A discrete family": discrete,
 }
 

@@ -66,7 +66,9 @@ class Groups:
 def as_calls(x: ArrayLike, name: str = "x") -> Calls:
     """From [individual, site], where NaN, None and masked entries are missing."""
     if isinstance(x, np.ma.MaskedArray):
-        x = np.where(np.ma.getmaskarray(x), np.nan, x.data)
+        is_missing = np.ma.getmaskarray(x)
+        marks = is_missing.T.view(np.int8) * np.int8(MISSING)
+        return np.ascontiguousarray(as_calls(x.filled(0), name) | marks)
     values = checks.numeric(_without_nones(x), name, 2)
     if values.dtype.kind != "f":
         if values.size and not 0 <= values.min() <= values.max() <= 2:

@@ -77,7 +77,8 @@ def test(
         sites: Names for the columns.
         statistics: Which to report. `centered` fits a model first, and is given only on request.
         alternative: The direction for `magnetization` and `centered`; `greater` is more in cases.
-        counted: The allele that `magnetization` and the z-scores count: as `given`, or the `minor`.
+        counted: The allele that `magnetization` and the z-scores count: as `given`, or the `minor`
+            one of dosages.
         choices: `seed`, `draws`, `level`, `calibration` and `smallest_p`.
     """
     options, question = Options(**choices), Question.of(statistics, alternative, counted)
@@ -105,7 +106,9 @@ def of_calls(
     used = tallies.used
     if not len(used):
         raise invalid(("x",), "has no site that varies where there are both cases and controls.")
-    signs = 1.0 - 2 * (tallies.is_flipped[used] & (question.counted == "given"))
+    signs = (
+        1.0 - 2 * (tallies.is_flipped ^ (tallies.is_major & (question.counted == "minor")))[used]
+    )
     sites, residuals = tallies.sites(signs), np.empty(0)
     if any(statistic.name == "centered" for statistic in design.reported):
         residuals = _residuals(tallies.carriers(), calls[used] != MISSING, signs, groups)

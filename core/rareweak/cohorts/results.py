@@ -21,6 +21,8 @@ class TopSite:
     """Family-wise: how often the best site of a permutation does as well."""
     called: int
     """The individuals with a call at this site."""
+    allele: str | None = None
+    """The one that is counted, where a genotype file names it."""
 
 
 @dataclass(frozen=True)

@@ -46,7 +46,8 @@ class Tallies:
         self.called: Ints = none + one + two
         # Binary sites count their ones, and dosages their copies.
         tops = np.where(two > 0, 2, 1)
-        self.is_flipped: Bools = np.where(two > 0, two > none, one > none)
+        self.is_major: Bools = two > none
+        self.is_flipped: Bools = self.is_major | ((two == 0) & (one > none))
         for top, order in ((2, [2, 1, 0, 3]), (1, [1, 0, 2, 3])):
             chosen = self.is_flipped & (tops == top)
             counts[chosen] = counts[chosen][..., order]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from rareweak.calibration.results import Combined, Provenance, StatisticResult
+from rareweak.calibration.results import Combined, Method, Provenance, StatisticResult
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,11 +24,13 @@ class SetResult:
     q_value: float | None = None
     """Benjamini and Hochberg's adjustment of `combined`, over the sets that were tested."""
     bonferroni: float | None = None
-    statistics: dict[str, StatisticResult] | None = None
+    method: Method | None = None
+    """Of `combined`."""
     draws: int | None = None
     """Plain draws made before it stopped."""
     leading_sites: list[str] | None = None
     """Up to three, the most significant first."""
+    statistics: dict[str, StatisticResult] | None = None
     note: str | None = None
     """Why the status is not `ok`."""
 

@@ -107,6 +107,7 @@ class _Scan(abc.ABC):
             sites_used=result.n,
             sites_dropped=members - result.n,
             combined=result.combined,
+            method=result.combined.method,
             statistics=result.statistics,
             draws=result.calibration.draws,
             leading_sites=[self._name(site) for site in leading[:_LEADING]],

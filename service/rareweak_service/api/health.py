@@ -35,6 +35,7 @@ class Limits(BaseModel):
     calls: int
     sampled_spins: int
     dataset_bytes: int
+    unpacked_bytes: int
     stored_bytes: int
     queued_jobs: int
     requests: int
@@ -80,6 +81,7 @@ async def info(request: Request) -> Info:
         **vars(current),
         sampled_spins=MAX_SAMPLED_SPINS,
         dataset_bytes=settings.max_dataset_bytes,
+        unpacked_bytes=settings.max_unpacked_bytes,
         stored_bytes=settings.max_stored_bytes,
         queued_jobs=settings.max_queued_jobs,
         requests=settings.max_requests,

@@ -3,12 +3,14 @@
 from fastapi import Response
 
 from rareweak.calibration.results import Result
-from rareweak.ising import Batch, Description
+from rareweak.ising import Description
 from rareweak_service.api.transport import answer, described, json_router
 from rareweak_service.operations import ising as operations
 from rareweak_service.schemas.ising import (
     IsingBatchRequest,
     IsingDescribeRequest,
+    IsingFit,
+    IsingFitRequest,
     IsingSampleRequest,
     IsingSamples,
     IsingTestRequest,
@@ -27,7 +29,7 @@ async def test(body: IsingTestRequest) -> Response:
     return await answer(operations.test, body)
 
 
-@router.post("/batch", operation_id="ising_batch", response_model=described(Batch))
+@router.post("/batch", operation_id="ising_batch", response_model=described(operations.NamedBatch))
 async def batch(body: IsingBatchRequest) -> Response:
     """Test each row against one model, with q-values, and ask whether a few rows carry signal."""
     return await answer(operations.batch, body)
@@ -43,3 +45,9 @@ async def describe(body: IsingDescribeRequest) -> Response:
 async def sample(body: IsingSampleRequest) -> Response:
     """Draw vectors from a model, with an optional signal added to its field."""
     return await answer(operations.sample, body)
+
+
+@router.post("/fit", operation_id="ising_fit", response_model=IsingFit)
+async def fit(body: IsingFitRequest) -> Response:
+    """Estimate a model from rows of spins. It is marked `estimated`, and tests refuse it."""
+    return await answer(operations.fit, body)

@@ -10,7 +10,7 @@ from fastapi.responses import StreamingResponse
 
 from rareweak_service.api import formats
 from rareweak_service.api.problems import documented
-from rareweak_service.api.transport import as_json, described, json_router, off_loop
+from rareweak_service.api.transport import Owner, as_json, described, json_router, off_loop
 from rareweak_service.encoding import encode
 from rareweak_service.jobs.desk import Desk
 from rareweak_service.jobs.views import ACTIVE, Job, JobPage, Status
@@ -35,11 +35,6 @@ async def _desk(request: Request) -> Desk:
     return desk
 
 
-async def _owner(request: Request) -> str:
-    owner: str = request.scope["owner"]
-    return owner
-
-
 async def _job_id(id: Annotated[str, Path(description="The job's id.")]) -> str:
     if not (id.isascii() and id.isalnum()):  # PostgreSQL would refuse a zero byte
         raise RefusalError(404, "There is no such job.")
@@ -47,7 +42,6 @@ async def _job_id(id: Annotated[str, Path(description="The job's id.")]) -> str:
 
 
 TheDesk = Annotated[Desk, Depends(_desk)]
-Owner = Annotated[str, Depends(_owner)]
 JobId = Annotated[str, Depends(_job_id)]
 
 
@@ -71,7 +65,9 @@ async def submit(body: AnyJob, request: Request) -> Response:
     """
     desk, scope = await _desk(request), request.scope
     key = request.headers.get("idempotency-key")
-    job = await off_loop(lambda: desk.submit(scope["owner"], body, scope["body"], (), key))
+    job = await off_loop(
+        lambda: desk.submit(scope["owner"], body, scope["body"], scope["datasets"], key)
+    )
     return _accepted(request, job)
 
 

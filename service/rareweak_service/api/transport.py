@@ -6,9 +6,9 @@ from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
 from inspect import signature
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Depends, Request, Response
 from fastapi.routing import APIRoute
 from pydantic import with_config
 
@@ -18,6 +18,7 @@ from rareweak_service.api.problems import documented
 from rareweak_service.encoding import encode
 from rareweak_service.problems import RefusalError
 from rareweak_service.schemas.parsing import parse
+from rareweak_service.storage.datasets import OwnedDatasets
 
 Argument = TypeVar("Argument")
 Outcome = TypeVar("Outcome")
@@ -27,6 +28,14 @@ _WATCH_AFTER = 0.05  # most answers are out sooner, and need not pay for a watch
 
 _workers = ThreadPoolExecutor(32, thread_name_prefix="request")
 _abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
+
+
+async def _owner(request: Request) -> str:
+    owner: str = request.scope["owner"]
+    return owner
+
+
+Owner = Annotated[str, Depends(_owner)]
 
 
 async def off_loop(work: Callable[[], Outcome]) -> Outcome:
@@ -63,7 +72,7 @@ def json_router(resource: str) -> APIRouter:
         prefix=f"/v1/{resource}",
         tags=[resource],
         route_class=_JsonRoute,
-        responses=documented(401, 413, 415, 422, 503),
+        responses=documented(401, 404, 413, 415, 422, 503),
     )
 
 
@@ -122,6 +131,8 @@ async def _parse(request: Request, schema: Any) -> Any:
         raise RefusalError(415, "Send JSON, with the header Content-Type: application/json.")
     body = await bodies.whole(request, request.app.state.settings.max_body_bytes)
     request.scope["body"] = body
-    if len(body) < _SMALL_BODY:
-        return parse(schema, body)
-    return await off_loop(lambda: parse(schema, body))
+    datasets = OwnedDatasets(request.app.state.datasets, request.scope["owner"])
+    request.scope["datasets"] = datasets.used
+    if len(body) < _SMALL_BODY and b'"dataset"' not in body and b"\\" not in body:
+        return parse(schema, body, datasets)
+    return await off_loop(lambda: parse(schema, body, datasets))

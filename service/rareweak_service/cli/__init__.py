@@ -2,7 +2,7 @@
 
 import typer
 
-from rareweak_service.cli import power, processes
+from rareweak_service.cli import boundary, power, processes, testing
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -12,5 +12,12 @@ def main() -> None:
     """Tests for signal that is too rare and too weak to see site by site."""
 
 
-for command in (power.power, processes.serve, processes.worker):
+for command in (
+    testing.test,
+    testing.scan,
+    power.power,
+    boundary.boundary,
+    processes.serve,
+    processes.worker,
+):
     app.command()(command)

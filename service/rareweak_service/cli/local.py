@@ -1,46 +1,85 @@
 """Running a request in this process."""
 
 import contextlib
+import hashlib
 import itertools
-import json
+import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
-import rareweak
-from rareweak import plans
-from rareweak.calibration.seeds import seed_or_fresh
+from rareweak import InputError, RareweakError, plans, resources
 from rareweak_service import exports, problems
 from rareweak_service.cli.running import FailureError, Renderer, Report
 from rareweak_service.encoding import encode
-from rareweak_service.operations.kinds import KINDS, plan_of
+from rareweak_service.operations import boundary
+from rareweak_service.operations.kinds import KINDS, plan_of, seed_of
+from rareweak_service.readers.dataset import Dataset, identify
 from rareweak_service.schemas.parsing import parse
 
-
-class Local:
-    """Nothing leaves this machine."""
-
-    def __init__(self, threads: int | None) -> None:
-        rareweak.configure(threads=threads)
-
-    def job(self, request: dict[str, Any], report: Report) -> Renderer:
-        kind = request["kind"]
-        if kind not in KINDS:
-            raise FailureError(f"kind must be one of {', '.join(KINDS)}.")
-        with _refusals():
-            job = parse(KINDS[kind].schema, json.dumps(request).encode())
-            plan, done = plan_of(job, seed_or_fresh(job.seed)), itertools.count(1)
-            report(0, plan.size)
-            return _renderer(kind, plans.carry_out(plan, lambda: report(next(done), plan.size)))
-
-
-def _renderer(kind: str, result: object) -> Renderer:
-    return _refusals()(lambda wanted: exports.render(kind, encode(result), wanted))
+_NO_LIMIT = 2**60
 
 
 @contextlib.contextmanager
 def _refusals() -> Iterator[None]:
     try:
         yield
-    except rareweak.RareweakError as error:
+    except RareweakError as error:
         faults = problems.of_error(error).errors
         raise FailureError("\n".join(fault.detail for fault in faults)) from None
+
+
+class Local:
+    """Nothing leaves this machine. Copies of files go to the temporary folder, until `close`."""
+
+    def __init__(self, threads: int | None) -> None:
+        resources.configure(threads=threads)
+        self._datasets: dict[str, Dataset] = {}
+        self._scratch = tempfile.TemporaryDirectory(prefix="rareweak-")
+
+    def close(self) -> None:
+        self._scratch.cleanup()
+
+    def add(self, paths: tuple[Path, ...]) -> str:
+        """The id of a dataset. Nothing is stored, so its place will do for its content."""
+        name = hashlib.sha256(repr(paths).encode()).hexdigest()
+        with _in_file(paths[0]):
+            found = identify({path.name: path for path in paths})
+        self._datasets[name] = Dataset(*found, Path(self._scratch.name, name), _NO_LIMIT)
+        return name
+
+    def shape(self, name: str) -> list[int]:
+        with _in_file(next(iter(self._datasets[name].files.values()))):
+            return self._datasets[name].contents().shape
+
+    @_refusals()
+    def job(self, kind: str, request: bytes, report: Report) -> Renderer:
+        if kind not in KINDS:
+            raise FailureError(f"kind must be one of {', '.join(KINDS)}.")
+        job = parse(KINDS[kind].schema, request, self._open)
+        plan, done = plan_of(job, seed_of(job)), itertools.count(1)
+        report(0, plan.size)
+        return _renderer(kind, plans.carry_out(plan, lambda: report(next(done), plan.size)))
+
+    @_refusals()
+    def call(self, operation: str, request: bytes) -> Renderer:
+        schema, run = boundary.OPERATIONS[operation]
+        return _renderer(operation, run(parse(schema, request, self._open)))
+
+    def _open(self, name: str) -> Dataset:
+        if name not in self._datasets:
+            raise InputError("an id names a dataset on a service, and so needs --url.")
+        return self._datasets[name]
+
+
+def _renderer(kind: str, result: Any) -> Renderer:
+    json = encode(result)
+    return _refusals()(lambda wanted: exports.render(kind, json, wanted))
+
+
+@contextlib.contextmanager
+def _in_file(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise FailureError(f"{path}: {error}") from None

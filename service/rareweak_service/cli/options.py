@@ -1,10 +1,13 @@
 """The options that commands share, and reading their values."""
 
 import json
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+
+_PLINK = (".bed", ".bim", ".fam")
 
 
 def option(description: str, metavar: str | None = None, *names: str, **rest: Any) -> Any:
@@ -40,6 +43,30 @@ OutputFormat = Annotated[
     _running("json, tsv, csv, png or svg. The default follows --out.", "FORMAT", "--format"),
 ]
 Plot = Annotated[Path | None, _running("Also draw the result, as .png or .svg.", dir_okay=False)]
+
+
+@dataclass(frozen=True)
+class File:
+    """A file in a request, until it has become a dataset."""
+
+    paths: tuple[Path, ...]
+    details: dict[str, Any]
+
+    @classmethod
+    def of(cls, path: Path | None, **details: Any) -> "File | None":
+        """PLINK's three files are named by the .bed, or by what comes before the suffixes."""
+        if path is None:
+            return None
+        stem = path.with_suffix("") if path.suffix in _PLINK else path
+        three = tuple(Path(f"{stem}{suffix}") for suffix in _PLINK)
+        is_plink = path.suffix in _PLINK[1:] or (
+            three[1].exists() and not (stem == path and path.exists())
+        )
+        paths = three if is_plink else (path,)
+        for each in paths:
+            if not each.is_file():
+                raise typer.BadParameter(f"{each} is not a file")
+        return cls(paths, {name: value for name, value in details.items() if value})
 
 
 def numbers(text: str | None, name: str) -> list[float] | None:

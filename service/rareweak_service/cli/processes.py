@@ -69,13 +69,14 @@ def worker(data_dir: DataDir = None, threads: Threads = None) -> None:
     from rareweak_service.jobs.worker import Worker
     from rareweak_service.settings import Settings
     from rareweak_service.storage.database import Database
+    from rareweak_service.storage.datasets import DatasetStore
 
     settings = _settings(Settings, data_dir=data_dir, threads=threads)
     logs.capture_libraries()
     settings.apply()
     database = Database(settings)
     database.migrate_when_up()
-    running = Worker(database, settings, lambda owner: None)
+    running = Worker(database, DatasetStore(database, settings), settings)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda _number, _frame: running.stop())
     running.run()

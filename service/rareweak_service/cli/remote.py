@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import uuid
+from pathlib import Path
 from typing import Any
 
 import httpx
@@ -11,8 +12,10 @@ import tenacity
 import typer
 
 from rareweak_service.cli.running import FailureError, Renderer, Report
+from rareweak_service.readers.hashing import content_id
 
 _PATIENCE_SECONDS = 120
+_JSON = {"Content-Type": "application/json"}
 
 
 class _BusyError(FailureError):
@@ -41,9 +44,32 @@ class Remote:
             raise FailureError(f"--url cannot be used: {error}") from None
         self._was_reached = False
 
-    def job(self, request: dict[str, Any], report: Report) -> Renderer:
-        headers = {"Idempotency-Key": uuid.uuid4().hex, "Content-Type": "application/json"}
-        job = self._send("POST", "/v1/jobs", content=json.dumps(request), headers=headers).json()
+    def close(self) -> None:
+        self._client.close()
+
+    def add(self, paths: tuple[Path, ...]) -> str:
+        """Upload a dataset, unless the service has it, and give its id."""
+        name = content_id(paths)
+        with contextlib.suppress(FailureError):
+            self.shape(name)
+            return name
+        with contextlib.ExitStack() as stack:
+            files = [("file", (path.name, stack.enter_context(path.open("rb")))) for path in paths]
+            try:
+                return str(self._send("POST", "/v1/datasets", files=files).json()["id"])
+            except FailureError as error:
+                raise FailureError(f"{paths[0]}: {error}") from None
+
+    def shape(self, name: str) -> list[int]:
+        return list(self._send("GET", f"/v1/datasets/{name}").json()["shape"])
+
+    def call(self, operation: str, request: bytes) -> Renderer:
+        path, sent = "/v1/" + operation.replace("_", "/"), {"content": request, "headers": _JSON}
+        return lambda wanted: self._send("POST", path, params={"format": wanted}, **sent).content
+
+    def job(self, kind: str, request: bytes, report: Report) -> Renderer:
+        headers = _JSON | {"Idempotency-Key": uuid.uuid4().hex}
+        job = self._send("POST", "/v1/jobs", content=request, headers=headers).json()
         path = f"/v1/jobs/{job['id']}"
         typer.echo(f"Queued as {path}", err=True)
         try:

@@ -1,13 +1,22 @@
 """Running a request here or on a service, and writing its result."""
 
 import contextlib
+import functools
+import json
+import math
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import typer
+
+from rareweak_service.cli.options import File
+
+if TYPE_CHECKING:
+    from rareweak_service.cli.local import Local
+    from rareweak_service.cli.remote import Remote
 
 Report: TypeAlias = Callable[[int, int], object]
 """Takes the parts that are done, and their total."""
@@ -33,14 +42,29 @@ class Run:
     plot: Path | None = None
 
     def job(self, kind: str, request: dict[str, Any]) -> None:
-        """Run a job of this kind to its end."""
-        wanted = self._check_outputs()
-        with _explained():
+        """Run a job to its end. It is of this kind, unless the request says otherwise."""
+        wanted, request = self._check_outputs(), {"kind": kind} | request
+        with _explained(), contextlib.closing(self._place):
+            body = self._encoded(request)
             with _progress_bar(kind) as report:
-                render = self._place().job({"kind": kind} | request, report)
+                render = self._place.job(str(request["kind"]), body, report)
             self._write(render, wanted)
+            if b'"dataset"' in body:
+                _tell_the_rest(json.loads(render("json")))
 
-    def _place(self) -> Any:
+    def call(self, operation: str, request: dict[str, Any]) -> None:
+        """Run an operation that is never long."""
+        wanted = self._check_outputs()
+        with _explained(), contextlib.closing(self._place):
+            self._write(self._place.call(operation, self._encoded(request)), wanted)
+
+    def is_vector(self, file: File) -> bool:
+        with _explained():
+            shape = self._place.shape(self._place.add(file.paths))
+        return math.prod(shape) == max(shape)
+
+    @functools.cached_property
+    def _place(self) -> "Local | Remote":
         if self.url:
             from rareweak_service.cli.remote import Remote
 
@@ -48,6 +72,12 @@ class Run:
         from rareweak_service.cli.local import Local
 
         return Local(self.threads)
+
+    def _encoded(self, request: dict[str, Any]) -> bytes:
+        def reference(file: File) -> dict[str, Any]:
+            return {"dataset": self._place.add(file.paths), **file.details}
+
+        return json.dumps(request, default=reference).encode()
 
     def _check_outputs(self) -> str:
         """Before the work, so that none is lost to a slip of the hand."""
@@ -103,3 +133,20 @@ def _progress_bar(title: str) -> Iterator[Report]:
     finally:
         if bar.live.is_started:
             bar.stop()
+
+
+def _tell_the_rest(result: dict[str, Any]) -> None:
+    """A table has no place for these."""
+    for join in result.get("joins", []):
+        line = "Joined {first} and {second} by {by}: {matched} matched".format(**join)
+        if join["unmatched"]:
+            line += "; {only_first} only in {first}, {only_second} only in {second}".format(**join)
+            line += f", such as {join['unmatched'][0]!r}"
+        typer.echo(f"{line}.", err=True)
+    if "counted_allele" in result:
+        typer.echo(f"The counted allele is {result['counted_allele']}.", err=True)
+    for site in result.get("top_sites", [])[:3]:
+        p_values = "p = {p_value:.2g}, adjusted {adjusted_p_value:.2g}".format(**site)
+        typer.echo(f"Leading site {site['site']!r}: {p_values}.", err=True)
+    if dropped := result.get("dropped_sites"):
+        typer.echo(f"{len(dropped)} sites were dropped; JSON lists them.", err=True)

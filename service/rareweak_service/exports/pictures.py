@@ -5,13 +5,14 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from rareweak import InputError, boundaries, power
+from rareweak import InputError, boundaries, power, scans
 from rareweak_service.schemas.parsing import adapter
 
 _PLOTS: dict[str, tuple[type, Callable[[Any], Any]]] = {
     "boundary_curve": (boundaries.Curve, boundaries.plot),
     "ising_power": (power.PowerResult, power.plot),
     "mixture_power": (power.PowerResult, power.plot),
+    "scan": (scans.ScanResult, scans.plot),
 }
 
 _drawing = threading.Lock()  # matplotlib is not thread-safe

@@ -21,6 +21,10 @@ def write(result: dict[str, Any], delimiter: str) -> bytes:
 
 
 def _records(result: dict[str, Any]) -> list[dict[str, Any]]:
+    if "row_names" in result:
+        return [
+            {"id": n, **row} for n, row in zip(result["row_names"], result["rows"], strict=True)
+        ]
     for name in ("cells", "sets", "points", "rows"):
         if isinstance(result.get(name), list):
             return list(result[name])

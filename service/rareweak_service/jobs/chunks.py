@@ -19,6 +19,7 @@ from rareweak_service.jobs.ledger import Ledger
 from rareweak_service.operations.kinds import KINDS, plan_of
 from rareweak_service.schemas.parsing import adapter, parse
 from rareweak_service.storage.database import UNAVAILABLE
+from rareweak_service.storage.datasets import DatasetStore, OwnedDatasets
 
 Value = TypeVar("Value")
 
@@ -28,8 +29,8 @@ _KEPT_PLANS = 8
 class ChunkRunner:
     """Runs the chunks that this process is given."""
 
-    def __init__(self, ledger: Ledger, datasets_of: Callable[[str], object]) -> None:
-        self._ledger, self._datasets_of = ledger, datasets_of
+    def __init__(self, ledger: Ledger, store: DatasetStore) -> None:
+        self._ledger, self._store = ledger, store
         self._plans: LRUCache[str, Plan[Any, Any]] = LRUCache(_KEPT_PLANS)
         self._running: dict[threading.Event, str] = {}
         self._changed = threading.Condition()
@@ -105,7 +106,9 @@ class ChunkRunner:
             bodies = _patiently(self._ledger.read, row.id, "request")
             if not bodies:  # deleted a moment ago
                 raise StoppedError
-            request = parse(KINDS[row.kind].schema, bodies[0], self._datasets_of(row.owner))
+            request = parse(
+                KINDS[row.kind].schema, bodies[0], OwnedDatasets(self._store, row.owner)
+            )
             plan = plan_of(request, row.seed)
             with self._changed:
                 self._plans[row.id] = plan

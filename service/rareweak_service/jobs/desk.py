@@ -8,13 +8,13 @@ from typing import Any
 
 import sqlalchemy as sql
 
-from rareweak.calibration.seeds import seed_or_fresh
 from rareweak_service.jobs import documents, queue
 from rareweak_service.jobs.views import ACTIVE, Job, JobPage, Status, view
-from rareweak_service.operations.kinds import AnyJob, plan_of
+from rareweak_service.operations.kinds import AnyJob, plan_of, seed_of
 from rareweak_service.problems import RefusalError
 from rareweak_service.settings import ApiSettings
 from rareweak_service.storage.database import Database, require_room
+from rareweak_service.storage.tables import datasets as stored_datasets
 from rareweak_service.storage.tables import jobs
 
 
@@ -32,7 +32,7 @@ class Desk:
         """Check a job, and store and queue it in one transaction. `key` makes that idempotent."""
         request_hash = hashlib.sha256(body).hexdigest()
         key = key and hashlib.sha256(key.encode()).hexdigest()
-        seed = seed_or_fresh(job.seed)
+        seed = seed_of(job)
         plan, content = plan_of(job, seed), documents.packed(body)
         fields = {
             "id": f"{time.time_ns() // 1000:014x}{secrets.token_hex(9)}",
@@ -56,6 +56,7 @@ class Desk:
                     raise RefusalError(422, "This Idempotency-Key was used for another request.")
                 return view(earlier)
             self._require_place(connection, owner)
+            _require_datasets(connection, owner, datasets)
             require_room(connection, owner, len(content), self._settings.max_stored_bytes)
             connection.execute(
                 jobs.insert().values(**fields, status="queued", done=0, done_at_start=0, attempt=0)
@@ -150,3 +151,10 @@ class Desk:
         if connection.execute(active).scalar_one() >= limit:
             detail = f"You have {limit} unfinished jobs, which is the limit. Try again later."
             raise RefusalError(429, detail, {"Retry-After": "10"})
+
+
+def _require_datasets(connection: sql.Connection, owner: str, names: Collection[str]) -> None:
+    """From here on the job keeps them from being deleted."""
+    own = stored_datasets.c.owner == owner, stored_datasets.c.id.in_(names)
+    if names and connection.scalar(sql.select(sql.func.count()).where(*own)) != len(names):
+        raise RefusalError(404, "A dataset of this job has just been deleted.")

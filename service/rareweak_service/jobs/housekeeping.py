@@ -10,8 +10,10 @@ from rareweak_service.jobs.ledger import Ledger
 from rareweak_service.jobs.queue import Queue
 from rareweak_service.settings import Settings
 from rareweak_service.storage.database import Database
+from rareweak_service.storage.datasets import DatasetStore
 from rareweak_service.storage.tables import executors
 
+_SWEEP_SECONDS = 60
 _LOST = problems.of_status(
     500, "Workers died again and again in the middle of this job. They may lack the memory for it."
 )
@@ -20,9 +22,12 @@ _LOST = problems.of_status(
 class Housekeeper:
     """Every worker has one. They may all do the same chore at once."""
 
-    def __init__(self, database: Database, settings: Settings, executor: str) -> None:
+    def __init__(
+        self, database: Database, store: DatasetStore, settings: Settings, executor: str
+    ) -> None:
         self._database, self._settings, self._executor = database, settings, executor
         self._ledger, self._queue = Ledger(database), Queue(database.engine)
+        self._store, self._last_sweep = store, time.monotonic()
         self._last_beat = self._in_touch_since = -float("inf")
 
     def beat(self) -> None:
@@ -42,6 +47,9 @@ class Housekeeper:
         self._settle_workflows()
         if self._settings.retention_days:
             self._ledger.expire(self._settings.retention_days * 86400)
+        if time.monotonic() - self._last_sweep > _SWEEP_SECONDS:
+            self._last_sweep = time.monotonic()
+            self._store.sweep()
 
     def _record(self, seen_at: sql.ColumnElement[float]) -> None:
         own = executors.update().where(executors.c.id == self._executor).values(seen_at=seen_at)

@@ -4,7 +4,6 @@ import contextlib
 import threading
 import time
 import uuid
-from collections.abc import Callable
 
 from dbos import DBOS, DBOSPortableJSONSerializer
 from filelock import FileLock, Timeout
@@ -16,6 +15,7 @@ from rareweak_service.jobs.housekeeping import Housekeeper
 from rareweak_service.jobs.ledger import Ledger
 from rareweak_service.settings import Settings
 from rareweak_service.storage.database import UNAVAILABLE, Database
+from rareweak_service.storage.datasets import DatasetStore
 
 _POLL_SECONDS = 0.5
 _MAX_RECOVERIES = 3
@@ -24,14 +24,12 @@ _MAX_RECOVERIES = 3
 class Worker:
     """Runs chunks until it is told to stop. A process can have one."""
 
-    def __init__(
-        self, database: Database, settings: Settings, datasets_of: Callable[[str], object]
-    ) -> None:
+    def __init__(self, database: Database, store: DatasetStore, settings: Settings) -> None:
         self._database, self._settings = database, settings
         # On SQLite one worker runs at a time, and takes over from the last under the same name.
         self._executor = uuid.uuid4().hex if database.is_shared else "local"
-        self._runner = ChunkRunner(Ledger(database), datasets_of)
-        self._housekeeper = Housekeeper(database, settings, self._executor)
+        self._runner = ChunkRunner(Ledger(database), store)
+        self._housekeeper = Housekeeper(database, store, settings, self._executor)
         self._stopping, self._launched = threading.Event(), threading.Event()
 
     def run(self) -> None:

@@ -9,13 +9,17 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, TypeAlias
 from pydantic import Discriminator, create_model
 
 from rareweak import WorkLimitError, resources
+from rareweak.calibration.seeds import seed_or_fresh
 from rareweak.plans import Plan
 from rareweak.power import Cell
-from rareweak_service.operations import ising, mixture, power
+from rareweak.scans import SetResult
+from rareweak_service.operations import genomics, ising, mixture, power, scan
 from rareweak_service.schemas.common import Seeded
+from rareweak_service.schemas.genomics import CohortTestRequest, ScanJob, SetsTestRequest
 from rareweak_service.schemas.ising import (
     IsingBatchRequest,
     IsingDescribeRequest,
+    IsingFitRequest,
     IsingSampleRequest,
     IsingTestRequest,
 )
@@ -76,11 +80,15 @@ _REQUESTS: dict[str, tuple[Any, Callable[[Any], object]]] = {
     "ising_describe": (IsingDescribeRequest, ising.describe),
     "ising_sample": (IsingSampleRequest, ising.sample),
     "mixture_test": (MixtureTestRequest, mixture.test),
+    "ising_fit": (IsingFitRequest, ising.fit),
+    "sets_test": (SetsTestRequest, genomics.test_set),
+    "cohort_test": (CohortTestRequest, genomics.test_cohort),
 }
 
 KINDS = {
     "ising_power": Kind(IsingPowerJob, power.of_ising, Cell),
     "mixture_power": Kind(MixturePowerJob, power.of_mixture, Cell),
+    "scan": Kind(ScanJob, scan.plan, SetResult),
     **{name: _as_job(name, *request) for name, request in _REQUESTS.items()},
 }
 """A request that is sent as a job has its route's operation id as its `kind`."""
@@ -96,6 +104,11 @@ else:
         functools.reduce(operator.or_, (kind.schema for kind in KINDS.values())),
         Discriminator("kind"),
     ]
+
+
+def seed_of(job: AnyJob) -> int:
+    """The one that it gives, or a new one."""
+    return seed_or_fresh(getattr(job, "seed", None))
 
 
 def plan_of(job: AnyJob, seed: int) -> Plan[Any, Any]:

@@ -6,9 +6,11 @@ import numpy as np
 from pydantic import ValidateAs
 
 from rareweak.arrays import Floats
-from rareweak_service.schemas.common import FIRST_FAULT, Body, Integer, Numbers, examples
+from rareweak_service.schemas.base import Body, examples
+from rareweak_service.schemas.common import FIRST_FAULT, Integer, Numbers
 from rareweak_service.schemas.families import AnyFamily
 from rareweak_service.schemas.models import AnyModel
+from rareweak_service.schemas.references import as_vector, or_dataset
 
 
 def _with_infinities(values: list[float | None]) -> Floats:
@@ -16,7 +18,9 @@ def _with_infinities(values: list[float | None]) -> Floats:
 
 
 _Entries: TypeAlias = Annotated[
-    Floats, ValidateAs(Annotated[list[float | None], FIRST_FAULT], _with_infinities)
+    Floats,
+    ValidateAs(Annotated[list[float | None], FIRST_FAULT], _with_infinities),
+    or_dataset(as_vector),
 ]
 
 

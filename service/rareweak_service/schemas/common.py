@@ -4,9 +4,7 @@ from typing import Annotated, Any, TypeAlias
 
 import numpy as np
 from pydantic import (
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     GetPydanticSchema,
     Tag,
@@ -16,31 +14,20 @@ from pydantic import (
 from pydantic_core import core_schema
 
 from rareweak.arrays import Floats
-from rareweak.calibration.options import DEFAULT_DRAWS, DEFAULT_LEVEL, CalibrationMode
+from rareweak.calibration.options import (
+    DEFAULT_DRAWS,
+    DEFAULT_LEVEL,
+    DEFAULT_SMALLEST_P,
+    LEAST_SMALLEST_P,
+    CalibrationMode,
+)
 from rareweak.calibration.seeds import MAX_SEED
 from rareweak.limits import Limits
-
-BRANCH = "<branch>"
-"""Labels the members of a plain union, so that it can be left out of an error's pointer."""
+from rareweak_service.schemas.base import BRANCH, Body
+from rareweak_service.schemas.references import as_couplings, as_matrix, as_vector, or_dataset
 
 FIRST_FAULT = Field(fail_fast=True)
 """Stops at a list's first bad entry, so that a million of them cost nothing."""
-
-
-class Body(BaseModel):
-    """A JSON object that refuses unknown fields, and text where a number belongs."""
-
-    model_config = ConfigDict(
-        extra="forbid",
-        strict=True,
-        use_attribute_docstrings=True,
-        arbitrary_types_allowed=True,
-    )
-
-
-def examples(*bodies: Any) -> ConfigDict:
-    """The `model_config` that shows these in OpenAPI. A test sends each of them."""
-    return ConfigDict(json_schema_extra={"examples": list(bodies)})
 
 
 def _whole(value: Any) -> Any:
@@ -55,7 +42,8 @@ Seed: TypeAlias = Annotated[int, Field(ge=0, le=MAX_SEED), AS_WRITTEN_BY_R]
 Index: TypeAlias = Annotated[float, WithJsonSchema({"type": "integer", "minimum": 0})]
 
 
-def _or_boolean(expected: str) -> GetPydanticSchema:
+def or_boolean(expected: str) -> GetPydanticSchema:
+    """Lets a number be true or false too."""
     members: Any = [core_schema.float_schema(strict=True), core_schema.bool_schema(strict=True)]
     return GetPydanticSchema(
         lambda _source, _handler: core_schema.union_schema(
@@ -67,10 +55,10 @@ def _or_boolean(expected: str) -> GetPydanticSchema:
     )
 
 
-_Entry: TypeAlias = Annotated[float, _or_boolean("a number")]
+_Entry: TypeAlias = Annotated[float, or_boolean("a number")]
 _Spin: TypeAlias = Annotated[
     float,
-    _or_boolean("0/1, -1/+1"),
+    or_boolean("0/1, -1/+1"),
     WithJsonSchema(
         {"anyOf": [{"type": "integer", "minimum": -1, "maximum": 1}, {"type": "boolean"}]}
     ),
@@ -81,13 +69,24 @@ def _array(values: list[float]) -> Floats:
     return np.fromiter(values, np.float64, len(values))
 
 
-Numbers: TypeAlias = Annotated[Floats, ValidateAs(Annotated[list[float], FIRST_FAULT], _array)]
-Indices: TypeAlias = Annotated[Floats, ValidateAs(Annotated[list[Index], FIRST_FAULT], _array)]
-Spins: TypeAlias = Annotated[Floats, ValidateAs(Annotated[list[_Spin], FIRST_FAULT], _array)]
-_Entries: TypeAlias = Annotated[Floats, ValidateAs(Annotated[list[_Entry], FIRST_FAULT], _array)]
-NumbersOrBooleanRows: TypeAlias = Annotated[list[_Entries], FIRST_FAULT]
-NumberRows: TypeAlias = Annotated[list[Numbers], FIRST_FAULT]
-SpinRows: TypeAlias = Annotated[list[Spins], FIRST_FAULT]
+def listed(entry: Any) -> ValidateAs:
+    """Reads a list of such entries as an array."""
+    return ValidateAs(Annotated[list[entry], FIRST_FAULT], _array)
+
+
+ListedNumbers: TypeAlias = Annotated[Floats, listed(float)]
+_ListedSpins: TypeAlias = Annotated[Floats, listed(_Spin)]
+_ListedEntries: TypeAlias = Annotated[Floats, listed(_Entry)]
+
+Numbers: TypeAlias = Annotated[ListedNumbers, or_dataset(as_vector)]
+Indices: TypeAlias = Annotated[Floats, listed(Index), or_dataset(as_vector)]
+Spins: TypeAlias = Annotated[_ListedSpins, or_dataset(as_vector)]
+NumbersOrBooleanRows: TypeAlias = Annotated[
+    list[_ListedEntries], FIRST_FAULT, or_dataset(as_matrix)
+]
+NumberRows: TypeAlias = Annotated[list[ListedNumbers], FIRST_FAULT, or_dataset(as_matrix)]
+SpinRows: TypeAlias = Annotated[list[_ListedSpins], FIRST_FAULT, or_dataset(as_matrix)]
+Couplings: TypeAlias = Annotated[list[ListedNumbers], FIRST_FAULT, or_dataset(as_couplings)]
 
 PerSite: TypeAlias = Annotated[Numbers, Tag(BRANCH)] | Annotated[float, Tag(BRANCH)]
 """One number for each site, or one for all, with or without a list around it."""
@@ -114,7 +113,14 @@ class Decided(Seeded):
 
 
 class Calibrated(Decided):
-    """The options of every test."""
+    """The options of whatever may simulate a null."""
 
     draws: Annotated[int, Field(ge=1, le=Limits.draws), AS_WRITTEN_BY_R] = DEFAULT_DRAWS
     """The size of a simulated null."""
+
+
+class Tested(Calibrated):
+    """The options of whatever gives p-values."""
+
+    smallest_p: Annotated[float, Field(ge=LEAST_SMALLEST_P, le=1)] = DEFAULT_SMALLEST_P
+    """Splitting takes over when too few draws reach the data, and stops here. 1 turns it off."""

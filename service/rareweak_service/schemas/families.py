@@ -12,7 +12,8 @@ from pydantic import Field, create_model
 from rareweak import mixtures
 from rareweak.errors import within
 from rareweak.mixtures.family import Family, Matrix, Vector
-from rareweak_service.schemas.common import Body, Integer, NumberRows, Numbers
+from rareweak_service.schemas.base import Body
+from rareweak_service.schemas.common import Integer, NumberRows, Numbers
 
 _FAMILIES: dict[str, type[Family]] = {
     member.kind: member

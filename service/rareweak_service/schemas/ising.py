@@ -6,25 +6,29 @@ from pydantic import Field
 
 from rareweak.calibration.null import Alternative
 from rareweak.calibration.results import Calibration
+from rareweak.ising.fitting import DEFAULT_NEIGHBOURS, DEFAULT_PENALTY
 from rareweak.limits import Limits
+from rareweak_service.schemas.base import Body, examples
 from rareweak_service.schemas.common import (
     AS_WRITTEN_BY_R,
-    Body,
     Calibrated,
+    Integer,
     PerSite,
     Seeded,
     SpinRows,
     Spins,
-    examples,
+    Tested,
 )
-from rareweak_service.schemas.models import AnyModel
+from rareweak_service.schemas.models import AnyModel, SparseModel
 
 
-class IsingOptions(Calibrated):
+class IsingOptions(Tested):
     """What a test needs besides its data."""
 
-    model: AnyModel
-    """The null hypothesis. It has no default, since real sites are not fair coins."""
+    model: AnyModel | None = None
+    """The null hypothesis, known beforehand. It has no default: real sites are not fair coins."""
+    reference: SpinRows | None = None
+    """In place of `model`: rows without signal. Half fit a model, and the rest are the null."""
     alternative: Alternative = "greater"
     """The direction for `magnetization`, `centered` and `combined`."""
 
@@ -54,11 +58,14 @@ class IsingBatchRequest(IsingOptions):
     """A row for each vector, as 0/1, -1/+1 or booleans."""
 
 
-class IsingDescribeRequest(IsingOptions):
+class IsingDescribeRequest(Calibrated):
     """A model, and the test whose critical values are wanted."""
 
     model_config = examples({"model": {"kind": "curie_weiss", "theta": 1, "n": 1000}})
 
+    model: AnyModel
+    alternative: Alternative = "greater"
+    """The direction of the tests that the critical values are for."""
     critical_values: bool = True
     """Turn off to skip simulation, or to describe a model that cannot be sampled."""
 
@@ -85,3 +92,25 @@ class IsingSamples(Body):
     samples: list[list[int]]
     """Rows of -1 and +1."""
     calibration: Calibration
+
+
+class IsingFitRequest(Body):
+    """Rows of spins, to estimate a model from."""
+
+    model_config = examples({"x": [[1, 1, 0], [0, 0, 1], [0, 0, 0], [1, 1, 1]] * 3})
+
+    x: SpinRows
+    neighbours: Integer = DEFAULT_NEIGHBOURS
+    """Each site may be coupled to this many of those most correlated with it."""
+    penalty: float = DEFAULT_PENALTY
+    """The precision of a normal prior on each coupling."""
+
+
+class IsingFit(Body):
+    """An estimated model, to describe or sample. To test, send the rows as `reference`."""
+
+    n: int
+    version: str
+    model: SparseModel
+    sites: list[str] | None = None
+    """The names of the sites, where a dataset gave them."""

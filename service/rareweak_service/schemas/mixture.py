@@ -5,16 +5,12 @@ from typing import Annotated
 from pydantic import Field
 
 from rareweak.sparse.statistics import Name
-from rareweak_service.schemas.common import (
-    Calibrated,
-    Numbers,
-    NumbersOrBooleanRows,
-    examples,
-)
+from rareweak_service.schemas.base import examples
+from rareweak_service.schemas.common import Numbers, NumbersOrBooleanRows, Tested
 from rareweak_service.schemas.families import AnyFamily
 
 
-class MixtureTestRequest(Calibrated):
+class MixtureTestRequest(Tested):
     """Independent observations, in one of `values`, `rows` and `neg_log10_p`, and their family."""
 
     model_config = examples(

@@ -12,18 +12,19 @@ from rareweak import InputError, ising
 from rareweak.arrays import Floats
 from rareweak.ising.models.matrices import Convention
 from rareweak.limits import Limits
+from rareweak_service.schemas.base import Body
 from rareweak_service.schemas.common import (
     AS_WRITTEN_BY_R,
     FIRST_FAULT,
-    Body,
+    Couplings,
     Index,
     Indices,
     Integer,
-    NumberRows,
     Numbers,
     PerSite,
     Seed,
 )
+from rareweak_service.schemas.references import as_matrix, or_dataset
 
 
 def listed_sites(values: PerSite | None) -> int | None:
@@ -43,6 +44,8 @@ class ModelSpec(Body):
     """The number of sites; optional where the data or the model imply it."""
     field: PerSite | None = None
     """The known field: a number for each site, or one for all. The default is 0."""
+    estimated: bool = False
+    """It was fitted to data. Tests and power studies refuse such a model."""
 
     def implied_sites(self) -> int | None:
         """The n to use when neither `n` nor data give one."""
@@ -103,7 +106,9 @@ class GraphModel(ModelSpec):
 
     kind: Literal["graph"]
     theta: float
-    edges: Annotated[Floats, ValidateAs(Annotated[list[Edge], FIRST_FAULT], _edge_array)]
+    edges: Annotated[
+        Floats, ValidateAs(Annotated[list[Edge], FIRST_FAULT], _edge_array), or_dataset(as_matrix)
+    ]
 
     def implied_sites(self) -> int | None:
         return super().implied_sites() or _sites_reached(self.edges)
@@ -169,10 +174,10 @@ class DenseModel(_GivenCouplings):
     """Q in full: symmetric, and zero on its diagonal."""
 
     kind: Literal["dense"]
-    q: NumberRows
+    q: Couplings
 
     def implied_sites(self) -> int | None:
-        return max(len(self.q), 1)
+        return max(len(self.q) if isinstance(self.q, list) else self.q.shape[0], 1)
 
     def build(self, n: int) -> ising.Model:
         return ising.from_matrix(self.q, field=self.field, convention=self.convention)

@@ -7,7 +7,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from rareweak.errors import InputError, Location, describe_location
 from rareweak_service.problems import MAX_FAULTS, MalformedError
-from rareweak_service.schemas.common import BRANCH
+from rareweak_service.schemas.base import BRANCH
 
 _MAX_NAME = 64
 _TAGGED_UNIONS = ("model", "family")
@@ -38,6 +38,7 @@ def _faults(error: ValidationError, is_union: bool) -> list[InputError]:
             message = str(fault["ctx"]["error"]).removesuffix(".")
         # Each member of a union reports a fault; the one that got furthest says the most.
         if not any(earlier[: len(location)] == location for earlier in found):
+            found = {at: said for at, said in found.items() if at != location[: len(at)]}
             found[location] = message
     return [
         InputError(f"{describe_location(location) or 'body'}: {message}.", location)

@@ -3,7 +3,8 @@
 from typing import Literal
 
 from rareweak.power.study import DEFAULT_REPLICATES
-from rareweak_service.schemas.common import Decided, Indices, Integer, Numbers, examples
+from rareweak_service.schemas.base import examples
+from rareweak_service.schemas.common import Decided, Indices, Integer, Numbers
 from rareweak_service.schemas.families import AnyFamily
 from rareweak_service.schemas.models import AnyModel
 

@@ -27,7 +27,7 @@ _RECORDS = 4
 _SURVIVING = 1 / _RECORDS
 _SIZES = (0.4, 1.0, 2.5)
 """Of the steps between two records, relative to the tuned size: modes differ in what suits them."""
-_ACCEPTANCE = 0.4
+_ACCEPTANCE = 0.35
 _REACHED = 0.04  # of a level's states, which is enough to count them there
 _LEAPS = (8, 4, 2)  # for the first levels, which hold nearly all the weight; later ones get one
 _SECONDS_FOR_A_THREAD = 5e-4
@@ -141,51 +141,56 @@ class _Ladder:
     def _spread(self, level: _Level, parents: Ints) -> _Level:
         """Let copies of the parents wander within the new set."""
         states, table = particles.chosen(level.states, parents), level.table[parents]
-        needs = self._needs(table)
-        crews = zip(
-            *(np.split(array, len(self._crew_rngs)) for array in (states, table, needs)),
-            self._crew_rngs,
-            strict=True,
-        )
-        crew_list, records = list(crews), []
+        shares = (np.split(array, len(self._crew_rngs)) for array in (states, table))
+        crews, records = list(zip(*shares, self._crew_rngs, strict=True)), []
+        needs, holders = self._needs(table)
         for _ in range(_RECORDS):
-            accepted = np.mean(resources.in_parallel(lambda crew: self._wander(*crew), crew_list))
-            tuned = self._size * math.exp(2 * (accepted - _ACCEPTANCE))
-            self._size = min(tuned, self._walk.largest_size)
+            accepted = np.concatenate(resources.in_parallel(lambda c: self._wander(*c), crews))
+            self._tune(accepted, holders)
+            needs, holders = self._needs(table)
             noise = needs + self._rng.standard_exponential(_POPULATION)
             records.append((states.copy(), table.copy(), noise))
         return _Level(*map(np.concatenate, zip(*records, strict=True)))
 
-    def _wander(
-        self, states: States, table: Floats, needs: Floats, rng: np.random.Generator
-    ) -> float:
-        """Metropolis steps, with the exponential variable summed out. Gives the share accepted."""
-        total = 0
+    def _wander(self, states: States, table: Floats, rng: np.random.Generator) -> Floats:
+        """Metropolis steps, with the exponential variable summed out.
+
+        Gives the share of them that each state accepted.
+        """
+        needs, shares = self._needs(table)[0], np.zeros(len(table))
         for factor in _SIZES:
-            proposals = self._walk.move(
-                states, min(self._size * factor, self._walk.largest_size), rng
-            )
+            size = min(self._size * factor, self._walk.largest_size)
+            proposals = self._walk.move(states, size, rng)
             measured = self._walk.measure(proposals)
-            needed = self._needs(measured)
+            needed = self._needs(measured)[0]
             accepted = needed <= needs + rng.standard_exponential(len(needs))
             particles.accept(states, proposals, accepted)
             rows = np.flatnonzero(accepted)
             table[rows], needs[rows] = measured[rows], needed[rows]
-            total += len(rows)
-        return total / (len(_SIZES) * len(needs))
+            shares += accepted / len(_SIZES)
+        return shares
 
-    def _needs(self, table: Floats) -> Floats:
+    def _tune(self, accepted: Floats, holders: Ints) -> None:
+        """For the mode that is hardest to move in. One at the top of its range accepts anything."""
+        counts = np.bincount(holders)
+        rates = (np.bincount(holders, accepted) / np.maximum(counts, 1))[counts > _POPULATION / 20]
+        tuned = self._size * math.exp(2 * (rates.min() - _ACCEPTANCE))
+        self._size = min(tuned, self._walk.largest_size)
+
+    def _needs(self, table: Floats) -> tuple[Floats, Ints]:
         return _least_noise(table, self._columns, self._signs, self._softness, self._thresholds)
 
 
 @kernel
 def _least_noise(
     table: Floats, columns: Ints, signs: Floats, softness: Floats, thresholds: Floats
-) -> Floats:
-    """For each state, the least exponential variable with which it is in the set."""
-    needs = np.full(len(table), np.inf)
+) -> tuple[Floats, Ints]:
+    """For each state, the least exponential variable with which it is in the set, and by whom."""
+    needs, holders = np.full(len(table), np.inf), np.zeros(len(table), dtype=np.int64)
     for guide, column in enumerate(columns):
         sign, threshold, scale = signs[guide], thresholds[guide], 1 / softness[guide]
         for row in range(len(table)):
-            needs[row] = min(needs[row], max((threshold - sign * table[row, column]) * scale, 0.0))
-    return needs
+            need = max((threshold - sign * table[row, column]) * scale, 0.0)
+            holders[row] = guide if need < needs[row] else holders[row]
+            needs[row] = min(needs[row], need)
+    return needs, holders

@@ -14,6 +14,7 @@ from rareweak.calibration.ties import counts_below
 ISLANDS = 8
 
 _STUDENT_95 = 2.365  # with ISLANDS - 1 degrees of freedom
+_VARIANCE_PER_E_FOLD = 2.6e-4  # relative: 3 / 8192 for each level, which is a factor of 4
 _LARGEST_ERROR = 0.6  # relative; it is 1 when a single island has all the weight
 
 
@@ -95,6 +96,9 @@ class Tails:
         error = float(repeats.std(ddof=1)) / math.sqrt(ISLANDS) / p
         if error > _LARGEST_ERROR:
             return None
+        # The spread of a few skewed repeats is least just when their mean is too low, and misses
+        # what they share through the thresholds. So the error of a perfect run is added.
+        error = math.sqrt(error**2 + _VARIANCE_PER_E_FOLD * max(-math.log(p), 0))
         factor, p = math.exp(_STUDENT_95 * error), min(p, 1.0)
         interval = Interval(p / factor, min(p * factor, 1.0))
         return PValue(p, math.log10(p), "splitting", interval, False, size)

@@ -1,0 +1,58 @@
+"""Matching two lists of ids, and the account of it that goes into an answer."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from rareweak.arrays import Ints
+from rareweak.errors import invalid
+from rareweak_service.readers.data import listing, quoted
+
+_EXAMPLES = 5
+
+
+@dataclass(frozen=True)
+class Join:
+    """How two inputs were matched. What is in only one of them was left out."""
+
+    first: str
+    second: str
+    by: Literal["id", "position"]
+    """By position only where one of them has no ids."""
+    matched: int
+    only_first: int
+    only_second: int
+    unmatched: list[str]
+    """A few of those ids."""
+
+
+def by_position(first: str, second: str, count: int) -> Join:
+    return Join(first, second, "position", count, 0, 0, [])
+
+
+def by_id(first: str, ids: pl.Series, second: str, others: pl.Series) -> tuple[Ints, Join]:
+    """Where each of `ids` is among the `others`, or -1."""
+    is_shared, is_wanted = ids.is_in(others.implode()), others.is_in(ids.implode())
+    if not is_shared.any():
+        problem = f"has none of the ids of {first}: it has {listing(others[:3])}, "
+        raise invalid((second,), f"{problem}and {first} has {listing(ids[:3])}.")
+    for name, shared in ((first, ids.filter(is_shared)), (second, others.filter(is_wanted))):
+        if shared.is_duplicated().any():
+            repeated = quoted(shared.filter(shared.is_duplicated())[0])
+            raise invalid((name,), f"has the id {repeated} more than once, so cannot be joined.")
+    places = ids.replace_strict(
+        others.filter(is_wanted), is_wanted.arg_true(), default=-1, return_dtype=pl.Int64
+    )
+    left = ids.filter(~is_shared), others.filter(~is_wanted)
+    examples = [name for side in left for name in side[:_EXAMPLES]]
+    matched = int(is_shared.sum())
+    return np.array(places), Join(
+        first, second, "id", matched, len(left[0]), len(left[1]), examples
+    )
+
+
+def overlap(ids: pl.Series | None, others: pl.Series | None) -> int:
+    """How many of `ids` are among the `others`."""
+    return 0 if ids is None or others is None else int(ids.is_in(others.implode()).sum())

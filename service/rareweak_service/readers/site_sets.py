@@ -1,0 +1,72 @@
+"""Gene sets, as GMT or in two columns, and regions, as BED."""
+
+import re
+from pathlib import Path
+
+import polars as pl
+
+from rareweak import InputError
+from rareweak_service.readers import layout, text
+from rareweak_service.readers.data import quoted
+from rareweak_service.readers.tables import Table
+
+_SET_HEADERS = ("set", "set_id", "pathway", "term", "gene_set", "geneset", "gs_name", "group")
+_MEMBER_HEADERS = ("symbol", "gene_symbol", "member", "members", "genes", "snps", "sites")
+_NOT_REGIONS = r"^(#|track\b|browser\b)"
+
+
+def looks_like_gmt(start: str) -> bool:
+    """For a file whose name says nothing: its lines differ in length, or describe themselves."""
+    rows = [
+        line.rstrip().split("\t") for line in start.splitlines()[:-1] or [start] if line.strip()
+    ]
+    if not rows or any(len(row) < 3 or layout.is_number(row[2]) for row in rows):
+        return False
+    return len({len(row) for row in rows}) > 2 or all(re.match("(?i)http|na$", r[1]) for r in rows)
+
+
+def gmt(path: Path, limit: int) -> dict[str, list[str]]:
+    """A line for each set: its name, a description, and its members, with tabs between."""
+    members: dict[str, list[str]] = {}
+    for number, line in text.lines(path, limit).iter_rows():
+        if line.startswith("#"):
+            continue
+        name, *rest = (cell.strip().strip('"') for cell in line.split("\t"))
+        if not (name and rest):
+            raise InputError(f"line {number} is not a name, a description and members, with tabs.")
+        if name in members:
+            raise InputError(f"line {number} names the set {quoted(name)} a second time.")
+        members[name] = list(filter(None, rest[1:]))
+    return members
+
+
+def two_columns(path: Path, limit: int, column: str | None) -> dict[str, list[str]]:
+    """A row for each member: the set, and then the member or the named `column`."""
+    table = Table.read(path, limit, [*_SET_HEADERS, *_MEMBER_HEADERS, *filter(None, [column])])
+    if table.cells.width < 2:
+        raise InputError("it needs two columns: the set, and then the member.")
+    sets = table.find(*_SET_HEADERS) or 0
+    members = table.column(column) if column else int(not sets)
+    pairs = pl.DataFrame({"set": table.texts(sets), "member": table.texts(members)})
+    if pairs["set"].has_nulls():
+        raise InputError("a row has no set. Repeat the set's name on each of its rows.")
+    return dict(pairs.drop_nulls().group_by("set", maintain_order=True).agg("member").iter_rows())
+
+
+def regions(path: Path, limit: int) -> list[tuple[str, str, int, int]]:
+    """(id, chromosome, start, end), counted from 1 with both ends, where BED counts from 0."""
+    lines = text.lines(path, limit).filter(~pl.col("text").str.contains(_NOT_REGIONS))
+    table = Table(layout.find(lines, ("chrom", "chr", "chromosome")))
+    if table.cells.width < 3:
+        raise InputError("it needs three columns: the chromosome, the start and the end.")
+    chromosomes, starts, ends = (
+        table.texts(0).fill_null(""),
+        table.positions(1) + 1,
+        table.positions(2),
+    )
+    if (ends < starts - 1).any():
+        raise InputError(f"region {(ends < starts - 1).arg_true()[0] + 1} ends before it starts.")
+    names = chromosomes + ":" + starts.cast(pl.String) + "-" + ends.cast(pl.String)
+    if table.cells.width > 3:
+        names = table.texts(3).replace(".", None).fill_null(names)
+    return list(zip(names, chromosomes, starts, ends, strict=True))
