@@ -2,7 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-export PATH := $(PATH):$(CURDIR)/.venv/tools/bin
+export PATH := $(PATH):$(CURDIR)/.venv/tools/bin:$(CURDIR)/.venv/snakemake/bin
+TYPESCRIPT := examples/clients/typescript
 
 .PHONY: run tools test test-long lint bench openapi
 
@@ -22,14 +23,21 @@ lint: .venv/dev.installed
 	$(BIN)/lint-imports
 
 # One suite alone: make bench SUITES=site_updates
-bench: .venv/bench.installed tools
+bench: .venv/bench.installed .venv/tools
 	$(BIN)/python -m benchmarks $(SUITES)
 
 openapi: .venv/run.installed
 	$(BIN)/python -m rareweak_service.openapi > openapi/openapi.json
 
 # Programs that some tests and benchmarks need. Without micromamba, install them yourself.
-tools: .venv/tools
+tools: .venv/tools .venv/snakemake $(TYPESCRIPT)/node_modules
+
+.venv/snakemake: | $(BIN)/python
+	$(PYTHON) -m venv $@
+	$@/bin/pip install --quiet 'snakemake>=9,<10'
+
+$(TYPESCRIPT)/node_modules:
+	-cd $(TYPESCRIPT) && npm install --no-package-lock --no-audit --no-fund
 
 .venv/tools: | $(BIN)/python
 	-micromamba create --yes --quiet --prefix $(CURDIR)/$@ --channel conda-forge \

@@ -21,6 +21,10 @@ SUITES = (
     "boundaries",
     "power_grids",
     "job_queue",
+    "genomics",
+    "small_p",
+    "interfaces",
+    "under_load",
 )
 
 

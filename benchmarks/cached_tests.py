@@ -4,12 +4,12 @@ import contextlib
 import sys
 from functools import partial
 
-import numpy as np
 import orjson
 
 from benchmarks import models
 from benchmarks.load import repeat, request_bytes
 from benchmarks.timing import best_times, on_core, print_header, print_row
+from rareweak import ising
 from tests.service.server import connected, free_port, running_service
 
 _CONNECTIONS = 4
@@ -22,7 +22,8 @@ def main() -> None:
         "`regular`, degree 10": {"kind": "regular", "theta": 0.5, "degree": 10},
         "`curie_weiss`": {"kind": "curie_weiss", "theta": 0.5},
     }
-    x, port = np.random.default_rng(0).integers(2, size=1000).tolist(), free_port()
+    x = (ising.sample(models.signed_regular(1000, 0.1), seed=0).samples[0] > 0).astype(int).tolist()
+    port = free_port()
     command = [
         sys.executable,
         "-m",

@@ -1,6 +1,7 @@
 """What the queue costs a one-minute job, and what a second worker gains."""
 
 import contextlib
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 
@@ -34,6 +35,10 @@ def main() -> None:
     power.of_ising(model, **warm)
     alone = seconds(lambda: power.of_ising(model, **_GRID))
     print_row("Library", f"{alone:.1f}", "", "")
+    with ThreadPoolExecutor(2) as pool:
+        halves = [_GRID | {"signals": _GRID["signals"][half::2]} for half in (0, 1)]
+        both = seconds(lambda: list(pool.map(lambda grid: power.of_ising(model, **grid), halves)))
+    print_row("Library, half on each core", f"{both:.1f}", f"{alone / both:.2f}x one", "")
     with running_service(threads=1) as client:
         queued = job_seconds(client, _GRID)
     print_row("Job on SQLite", f"{queued:.1f}", f"{queued / alone - 1:+.1%}", "under +10%")

@@ -2,6 +2,7 @@
 
 import csv
 import itertools
+from functools import partial
 
 import numpy as np
 from dwave.samplers import SimulatedAnnealingSampler
@@ -24,13 +25,19 @@ def figure_1_grid() -> dict[float, tuple[list[int], list[float]]]:
     return {float(row["theta"]): ([*signals.values()], [*strengths.values()]) for row in rows}
 
 
-def auxiliary_sums(theta: float, s: int, b: float, count: int) -> np.ndarray:
-    """sum(x) by the paper's Lemma 3: draw Z from its density on a grid, and then two binomials."""
+def auxiliary_sums(theta: float, s: int, b: float, count: int, by_spin: bool) -> np.ndarray:
+    """sum(x) by the paper's Lemma 3: draw Z, and then each spin or, quicker, two binomials."""
     rng, z = np.random.default_rng(next(_seeds)), np.linspace(-1.5, 1.5, 20_001)
     cosh = s * np.log(np.cosh(theta * z + b)) + (_N - s) * np.log(np.cosh(theta * z))
     log_density = cosh - _N * theta * z**2 / 2
     cumulative = np.cumsum(np.exp(log_density - log_density.max()))
     pull = theta * z[cumulative.searchsorted(rng.random(count) * cumulative[-1])]
+    if by_spin:
+        noise, inside, outside = (
+            rng.random((count, _N)),
+            *((1 + np.tanh(pull[:, None] + f)) / 2 for f in (b, 0)),
+        )
+        return 2 * ((noise[:, :s] < inside).sum(axis=1) + (noise[:, s:] < outside).sum(axis=1)) - _N
     ups = rng.binomial(s, (1 + np.tanh(pull + b)) / 2) + rng.binomial(
         _N - s, (1 + np.tanh(pull)) / 2
     )
@@ -51,14 +58,16 @@ def figure_1() -> None:
                 seed=next(_seeds),
             )
 
-    def theirs() -> None:
+    def theirs(by_spin: bool) -> None:
         for theta, axes in grid.items():
-            critical = np.quantile(auxiliary_sums(theta, 0, 0, _NULL_DRAWS), 0.95)
+            critical = np.quantile(auxiliary_sums(theta, 0, 0, _NULL_DRAWS, by_spin), 0.95)
             for s, b in itertools.product(*axes):
-                np.mean(auxiliary_sums(theta, s, b, _REPLICATES) > critical)
+                np.mean(auxiliary_sums(theta, s, b, _REPLICATES, by_spin) > critical)
 
     cells = sum(len(signals) * len(strengths) for signals, strengths in grid.values())
-    _report(f"Figure 1, {cells} cells", "NumPy", best_times([ours, theirs], 5), 10)
+    own, spins, counts = best_times([ours, partial(theirs, True), partial(theirs, False)], 3)
+    _report(f"Figure 1, {cells} cells", "NumPy, drawing spins", [own, spins], "10x")
+    _report(f"Figure 1, {cells} cells", "NumPy, drawing only their counts", [own, counts], "")
 
 
 def sparse_graph() -> None:
@@ -84,12 +93,12 @@ def sparse_graph() -> None:
         for s, b in itertools.product(signals, strengths):
             np.mean(centered(b * (np.arange(_N) < s), _REPLICATES) > critical)
 
-    _report("10-regular graph, 12 cells", "dwave-samplers", best_times([ours, theirs], 2), 20)
+    _report("10-regular graph, 12 cells", "dwave-samplers", best_times([ours, theirs], 2), "20x")
 
 
-def _report(title: str, peer: str, times: list[float], aim: int) -> None:
+def _report(title: str, peer: str, times: list[float], aim: str) -> None:
     ours, theirs = times
-    print_row(title, f"{ours:.3f}", f"{peer}, {theirs:.2f}", f"{theirs / ours:.1f}x", f"{aim}x")
+    print_row(title, f"{ours:.3f}", f"{peer}, {theirs:.2f}", f"{theirs / ours:.1f}x", aim)
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 """Files and assertions that several test modules share."""
 
+import functools
 import json
 import os
 import subprocess
@@ -7,6 +8,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 from scipy import stats
 
@@ -69,3 +71,30 @@ def require(found, what):
     """Skip a test whose tool is missing; but CI must have every tool."""
     if not found:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"this needs {what}")
+
+
+def every_p(verdict):
+    return verdict.statistics | {"combined": verdict.combined}
+
+
+def assert_levels(results, **options):
+    """`assert_level` of each statistic and of `combined`."""
+    found = [every_p(result) for result in results]
+    for name in found[0]:
+        assert_level([each[name].p_value for each in found], **options)
+
+
+def real_table(name):
+    """The ids of the rows, the ids of the columns, and the numbers."""
+    table = pl.read_csv(real_data(name), separator="\t")
+    return (
+        table[:, 0].to_numpy(),
+        np.array(table.columns[1:]),
+        table[:, 1:].to_numpy().astype(np.int8),
+    )
+
+
+@functools.cache
+def european_haplotypes():
+    samples = pl.read_csv(real_data("lct_haplotypes/LCT.sample.tsv"), separator="\t")
+    return real_table("lct_haplotypes/LCT.hap.tsv.gz")[2][samples["super.population"] == "EUR"]

@@ -35,7 +35,7 @@ def warm_up_steps() -> list[Callable[[], object]]:
         partial(mixtures.p_value, "berk_jones", 1000, 50),
         partial(mixture, calibration="simulation"),
         partial(sets.test, [9, 0], [[1, 0.5], [0.5, 1]], **_SPLIT_ONCE),
-        partial(cohorts.test, np.eye(24)[:, :3].cumsum(axis=0), field > 0, **_SPLIT_ONCE),
+        partial(cohorts.test, (field > 0)[:, np.newaxis], field > 0, **_SPLIT_ONCE),
         lambda: test(np.ones(24), models[1](), **_SPLIT_ONCE),
         partial(fit, np.tri(24)),
     ]

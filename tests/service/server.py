@@ -130,3 +130,17 @@ def assert_refused(client, path, body, pointer, cause):
 
 def without_nones(fields):
     return {name: value for name, value in dict(fields).items() if value is not None}
+
+
+def upload(client, *paths, **options):
+    """A reference to the dataset of these files."""
+    files = [("file", (path.name, path.read_bytes())) for path in paths]
+    response = client.post("/v1/datasets", files=files, **options)
+    assert response.status_code == 201, response.text
+    return {"dataset": response.json()["id"]}
+
+
+def upload_text(client, text, **options):
+    response = client.post("/v1/datasets", content=text, **options)
+    assert response.status_code == 201, response.text
+    return {"dataset": response.json()["id"]}

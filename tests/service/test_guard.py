@@ -12,7 +12,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.service.jobs import QUICK, ended, slow, submit
-from tests.service.server import RAREWEAK, problem, running_service, send, wait_for
+from tests.service.server import RAREWEAK, problem, running_service, send, upload_text, wait_for
 from tests.support import ROOT
 
 ROUTES = [
@@ -48,6 +48,10 @@ def test_every_route_but_the_probes_needs_a_key(locked, method, path):
 def test_no_key_reaches_anothers_things(locked):
     key = {"Idempotency-Key": "same"}
     own = {"jobs": submit(locked, QUICK, headers=ANN | key)}
+    data = upload_text(locked, "1\n0\n1\n", headers=ANN)
+    own["datasets"] = f"/v1/datasets/{data['dataset']}"
+    for path, body in [("ising/test", {}), ("jobs", {"kind": "ising_test"})]:
+        problem(locked.post(f"/v1/{path}", json=SMALL | body | {"x": data}, headers=BEN), 404)
     for method, path in ROUTES:
         if "{id}" in path:
             asked = re.sub(r".*\{id\}", own[path.split("/")[2]], path)
@@ -56,6 +60,9 @@ def test_no_key_reaches_anothers_things(locked):
         assert locked.get(f"/v1/{resource}", headers=BEN).json()[resource] == []
         assert locked.get(path, headers=ANN).status_code == 200
     assert submit(locked, QUICK, headers=BEN | key) != own["jobs"]
+    assert upload_text(locked, "1\n0\n1\n", headers=BEN) == data
+    locked.delete(own["datasets"], headers=BEN).raise_for_status()
+    locked.post("/v1/ising/test", json=SMALL | {"x": data}, headers=ANN).raise_for_status()
 
 
 def test_neither_log_nor_disk_holds_a_key_and_the_log_no_data(locked):

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -6,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from rareweak_service.openapi import render
+from tests.service.jobs import QUICK, ended, result, submit
 from tests.service.server import RAREWEAK
 from tests.support import ROOT
 
@@ -70,12 +72,29 @@ kernels = [k for k in gc.get_objects() if isinstance(k, numba.core.registry.CPUD
 print(*(k.__name__ for k in kernels if k.targetoptions.get("nogil") and not k.signatures))
 """
     unused = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert set(unused) <= {
-        "padded",
-        "panel_space",
-        "_places",
-        "_leap",
-        "_step",
-        "_stride",
-        "_without_zeros",
-    }  # only other kernels call these
+    only_called_by_kernels = """padded panel_space _places _leap _step _stride _without_zeros
+        _widths site_law _stratum_law _binomial _convolved _trimmed _surprises"""
+    assert set(unused) <= set(only_called_by_kernels.split())
+
+
+def test_the_example_of_each_kind_of_job_runs(client):
+    body = OPENAPI["paths"]["/v1/jobs"]["post"]["requestBody"]["content"]["application/json"]
+    for kind in body["schema"]["oneOf"]:
+        (example,) = OPENAPI["components"]["schemas"][kind["$ref"].rpartition("/")[2]]["examples"]
+        assert result(client, submit(client, example), format="csv").text.count("\n") > 1
+
+
+def test_every_other_route_runs_on_what_the_examples_make(client):
+    upload = OPENAPI["paths"]["/v1/datasets"]["post"]["requestBody"]["content"]
+    dataset = client.post("/v1/datasets", content=upload["application/octet-stream"]["example"])
+    made = {"datasets": dataset.headers["location"], "jobs": submit(client, QUICK)}
+    ended(client, made["jobs"])
+    routes = [
+        (method, path, item[method]) for path, item in OPENAPI["paths"].items() for method in item
+    ]
+    for method, path, operation in sorted(routes, key=lambda route: route[0] == "delete"):
+        assert operation["description"]
+        if "requestBody" not in operation:
+            asked = re.sub(r"/v1/(\w+)/\{id\}", lambda found: made[found[1]], path)
+            status = client.request(method, asked).status_code
+            assert status == 409 if method == "post" else status in (200, 204)

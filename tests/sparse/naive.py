@@ -15,7 +15,7 @@ def statistics(u, attainable=None):
 
     inside = u < 1 - 1e-12
     if attainable is None:
-        hc_star = max(np.abs(z(ranks - side, u)[inside]).max() for side in (0, 1))
+        hc_star = max(np.abs(z(ranks[inside] - side, u[inside])).max() for side in (0, 1))
     else:
         levels = attainable[attainable < 1 - 1e-12]
         hc_star = np.abs(z((u[:, None] <= levels + 1e-12).sum(axis=0), levels)).max()

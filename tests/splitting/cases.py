@@ -10,14 +10,10 @@ from scipy import integrate, optimize, stats
 from rareweak import cohorts, ising, mixtures, sets
 from rareweak_service.operations.models import build_model
 from rareweak_service.schemas.ising import IsingTestRequest
-from tests.support import reference
+from tests.support import every_p, reference
 
 DEPTHS = (1e-5, 1e-8, 3e-12)
 FORCED = {"calibration": "simulation"}
-
-
-def every_p(verdict):
-    return verdict.statistics | {"combined": verdict.combined}
 
 
 def against_exact(exact, split):

@@ -58,6 +58,9 @@ class Groups:
             order, values[order] == 1, np.append(0, np.cumsum(sizes)), cases.astype(np.int64)
         )
 
+    def stratum_of_each(self) -> Ints:
+        return np.arange(len(self.cases)).repeat(np.diff(self.starts))
+
     def arranged(self, calls: Calls) -> Calls:
         """With the individuals in this order."""
         return calls if len(self.cases) == 1 else calls.take(self.order, axis=1)

@@ -13,7 +13,7 @@ from rareweak.arrays import Bools, Floats
 from rareweak.calibration import calibrator
 from rareweak.calibration.null import Alternative, Design, Statistic
 from rareweak.calibration.options import Choices, Options
-from rareweak.cohorts import counting
+from rareweak.cohorts import counting, missing
 from rareweak.cohorts.groups import MISSING, Calls, Groups, as_calls
 from rareweak.cohorts.null import LabelNull
 from rareweak.cohorts.results import CohortResult, DroppedSite, TopSite
@@ -28,7 +28,7 @@ Name: TypeAlias = Literal[
 ]
 Counted: TypeAlias = Literal["given", "minor"]
 
-DEFAULT_STATISTICS: tuple[Name, ...] = get_args(Name)[:-1]
+DEFAULT_STATISTICS: tuple[Name, ...] = get_args(Name)[1:-1]
 
 _TOP_SITES = 10
 
@@ -75,7 +75,8 @@ def test(
         labels: 1 for each case and 0 for each control.
         strata: A group for each individual, such as a population. Labels are permuted within it.
         sites: Names for the columns.
-        statistics: Which to report. `centered` fits a model first, and is given only on request.
+        statistics: Which to report. `centered`, which fits a model first, and `hc_star`, which
+            reads discrete p-values as signal, are given only on request.
         alternative: The direction for `magnetization` and `centered`; `greater` is more in cases.
         counted: The allele that `magnetization` and the z-scores count: as `given`, or the `minor`
             one of dosages.
@@ -102,7 +103,12 @@ def of_calls(
 ) -> CohortResult:
     """`test` with checked arguments."""
     calls, design = groups.arranged(calls), question.design
-    tallies = Tallies(calls, groups)
+    tallies, note = Tallies(calls, groups), None
+    if tallies.called.min(initial=calls.shape[1]) < calls.shape[1] and missing.misleads(
+        calls, groups, design
+    ):
+        calls, note = missing.evened(calls, groups), missing.NOTE
+        tallies = Tallies(calls, groups)
     used = tallies.used
     if not len(used):
         raise invalid(("x",), "has no site that varies where there are both cases and controls.")
@@ -130,6 +136,7 @@ def of_calls(
     cases, unused = int(groups.cases.sum()), np.setdiff1d(np.arange(len(calls)), used, True)
     return CohortResult(
         **vars(dataclasses.replace(result, statistics=found)),
+        note=note,
         cases=cases,
         controls=len(groups.order) - cases,
         top_sites=[
@@ -159,7 +166,7 @@ def _residuals(carriers: Bools, is_called: Bools, signs: Floats, groups: Groups)
     pulls = model.couplings @ spins + model.uniform * (spins.sum(axis=0) - spins)
     residuals = (spins - np.tanh(pulls + model.field[:, np.newaxis])) * is_called
     sizes = np.diff(groups.starts)
-    stratum = np.arange(len(sizes)).repeat(sizes)
+    stratum = groups.stratum_of_each()
     # Centring each site on its calls keeps missing calls from looking like signal.
     sums, counts = (
         np.add.reduceat(a, groups.starts[:-1], axis=1, dtype=float) for a in (residuals, is_called)

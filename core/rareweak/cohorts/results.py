@@ -42,3 +42,5 @@ class CohortResult(Result):
     controls: int
     top_sites: list[TopSite]
     dropped_sites: list[DroppedSite]
+    note: str | None = None
+    """Given if calls were left out to keep the test valid."""

@@ -33,10 +33,10 @@ def plot(result: ScanResult) -> "Figure":
         bonferroni = np.log10(len(tested) / result.level)
         manhattan.axhline(bonferroni, color="#e8262b", linewidth=1, label="Bonferroni")
         manhattan.legend(loc="upper right", frameon=False)
-        for rank, index in enumerate(np.argsort(-heights, kind="stable")[:_LABELLED].tolist()):
+        for index in np.argsort(-heights, kind="stable")[:_LABELLED].tolist():
             if heights[index] > bonferroni:
                 name = "".join(filter(str.isprintable, tested[index][0].id))[:30]
-                offset = {"xytext": (5, 3 - 9 * rank), "textcoords": "offset points"}
+                offset = {"xytext": (3, 3), "textcoords": "offset points", "rotation": 25}
                 manhattan.annotate(
                     name, (places[index], heights[index]), fontsize=8, parse_math=False, **offset
                 )

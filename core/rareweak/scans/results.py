@@ -12,7 +12,7 @@ class SetResult:
 
     id: str
     status: Literal["ok", "incomplete", "untestable"]
-    """`incomplete` was tested without some of its sites, whose scores are missing."""
+    """`incomplete` was tested without some of its data; `note` says why."""
     chromosome: str | None = None
     start: int | None = None
     """Its first position, counted from 1."""

@@ -18,7 +18,7 @@ from rareweak.calibration.results import Result
 from rareweak.calibration.seeds import MAX_SEED, seed_or_fresh
 from rareweak.cohorts.groups import Calls, Groups, as_calls, filled
 from rareweak.cohorts.null import LabelNull
-from rareweak.cohorts.operations import Counted, Name, Question, of_calls
+from rareweak.cohorts.operations import DEFAULT_STATISTICS, Counted, Name, Question, of_calls
 from rareweak.errors import InputError, invalid
 from rareweak.scans.results import ScanResult, SetResult
 from rareweak.scans.site_sets import SiteSet
@@ -27,8 +27,6 @@ from rareweak.sets.null import NormalNull
 from rareweak.sets.operations import MAX_SCORE, against_matrix
 from rareweak.sparse.nulls import UniformNull
 from rareweak.version import __version__
-
-DEFAULT_STATISTICS: tuple[Name, ...] = ("hc", "berk_jones", "min_p", "cauchy", "magnetization")
 
 _LEADING = 3
 
@@ -170,12 +168,12 @@ class CohortScan(_Scan):
         individuals = self._x.shape[0]
         return 1.5e-3 + 1e-7 * individuals + float(self._sizes.mean()) * (6e-6 + 1e-8 * individuals)
 
-    def _test(self, columns: Ints, options: Options) -> tuple[Result, list[Any], None]:
+    def _test(self, columns: Ints, options: Options) -> tuple[Result, list[Any], str | None]:
         calls = self._read(self._x, columns)
         result = of_calls(
             calls, self._groups, columns.tolist(), self._question, options, stop_early=True
         )
-        return result, [top.site for top in result.top_sites], None
+        return result, [top.site for top in result.top_sites], result.note
 
 
 class ScoreScan(_Scan):

@@ -150,3 +150,5 @@ def _tell_the_rest(result: dict[str, Any]) -> None:
         typer.echo(f"Leading site {site['site']!r}: {p_values}.", err=True)
     if dropped := result.get("dropped_sites"):
         typer.echo(f"{len(dropped)} sites were dropped; JSON lists them.", err=True)
+    if "top_sites" in result and "note" in result:
+        typer.echo(result["note"], err=True)

@@ -27,7 +27,7 @@ class SetsResult(Result):
     """Where files were matched."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class JoinedCohortResult(cohorts.CohortResult):
     """The answer to a cohort test; `n` is the number of sites used."""
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -57,7 +58,12 @@ def matrix_market(path: Path, limit: int) -> Any:
 
     content = text.all_bytes(path, limit) + b"\n"
     with _as("a Matrix Market file"):
-        require_size(24 * mminfo(io.BytesIO(content))[2], limit)
+        rows, _, entries, layout, _, symmetry = mminfo(io.BytesIO(content))
+        require_size(24 * entries, limit)
+        if layout == "array" and symmetry != "general":  # SciPy would fill a short one with zeros
+            listed = len(re.findall(rb"(?m)^\s*[^%\s]", content)) - 1
+            if listed < rows * (rows + (-1 if symmetry == "skew-symmetric" else 1)) // 2:
+                raise EOFError
         return _checked(mmread(io.BytesIO(content), spmatrix=False))
 
 

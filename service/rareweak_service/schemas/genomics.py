@@ -83,7 +83,7 @@ class CohortOptions(Tested):
     sites: _Names | None = None
     """Names for the columns; or, where a dataset names them, the ones to test."""
     statistics: Annotated[list[Name], Field(min_length=1, max_length=20)] | None = None
-    """Which to report. `centered` is given only on request, and in a scan so is `hc_star`."""
+    """Which to report. `centered` and `hc_star` are given only on request."""
     alternative: Alternative = "two_sided"
     """The direction for `magnetization` and `centered`; `greater` is more in the cases."""
     counted: Counted | None = None

@@ -1,5 +1,6 @@
 """When splitting takes over from plain draws, and when its answer is not to be believed."""
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from rareweak.calibration.options import Options
 from rareweak.calibration.results import PValue
 from rareweak.calibration.seeds import SPLITTING, Source
 from rareweak.calibration.splitting import ladder
-from rareweak.calibration.splitting.law import Sample, Tails
+from rareweak.calibration.splitting.law import Tails
 from rareweak.calibration.splitting.walk import Walk
 
 _FEW_HITS = 10
@@ -44,7 +45,7 @@ def refine(
     rows = rows[walk.mixes_from(data[rows])]
     if not len(rows):
         return
-    tails = Tails(_sample(null, walk, design, table, options, seed), design, options.smallest_p)
+    tails = _tails(null, walk, design, options, seed, table[0], set().union(*wanted.values()))
     for row in rows.tolist():
         for index in wanted[row]:
             split = tails.p_value(index, table[row])
@@ -68,14 +69,23 @@ def _agrees(split: PValue, earlier: PValue) -> bool:
     return earlier.at_floor or 100 * split.interval.high >= earlier.interval.low
 
 
-def _sample(
-    null: Null, walk: Walk, design: Design, table: Floats, options: Options, seed: int
-) -> Sample:
-    def climb(goal: ladder.Goal | None = None) -> Sample:
-        cost = ladder.seconds(walk, options.smallest_p)
-        resources.require_time(cost, "smallest_p", "Raise")
-        return ladder.climb(walk, Source(seed, SPLITTING), options.smallest_p, goal)
+def _tails(
+    null: Null,
+    walk: Walk,
+    design: Design,
+    options: Options,
+    seed: int,
+    values: Floats,
+    wanted: set[int],
+) -> Tails:
+    def climb(indices: Collection[int], goal: ladder.Goal | None) -> Tails:
+        floor = options.smallest_p
+        resources.require_time(ladder.seconds(walk, floor), "smallest_p", "Raise")
+        return Tails(
+            ladder.climb(walk, Source(seed, SPLITTING), floor, goal), design, floor, indices
+        )
 
     if null.key is None:
-        return climb(ladder.Goal(table[0], [part.column for part in design.combined]))
-    return cache.remember(("split", null.key, design, seed, options.smallest_p), climb)
+        return climb(wanted, ladder.Goal(values, [part.column for part in design.combined]))
+    key = ("split", null.key, design, seed, options.smallest_p)
+    return cache.remember(key, lambda: climb(range(len(design.sides)), None))

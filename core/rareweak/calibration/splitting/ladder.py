@@ -52,7 +52,7 @@ class _Level(NamedTuple):
 
 def seconds(walk: Walk, floor: float) -> float:
     """The rough cost of a run to `floor`."""
-    return math.log(floor, _SURVIVING) * _RECORDS * len(_SIZES) * _BLOCKS * walk.seconds
+    return math.log(floor, _SURVIVING) * _RECORDS * len(_SIZES) * _BLOCKS * (walk.seconds + 1e-5)
 
 
 def climb(walk: Walk, source: Source, floor: float, goal: Goal | None = None) -> Sample:

@@ -1,7 +1,7 @@
 """P-values from the weighted states that splitting leaves."""
 
-import functools
 import math
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -52,43 +52,49 @@ class _Tail:
 
 
 class Tails:
-    """A sample's tails for the statistics of one design. Each is sorted when it is first needed."""
+    """A sample's tails, for the p-values of one design that are `wanted`, by their indices."""
 
-    def __init__(self, sample: Sample, design: Design, floor: float) -> None:
-        self._sample, self._design, self._floor = sample, design, floor
-        self._tail = functools.cache(self._sorted)
-        self._estimate = functools.cache(self._from_islands)
+    def __init__(
+        self, sample: Sample, design: Design, floor: float, wanted: Collection[int]
+    ) -> None:
+        self._design, self._floor, self._size = design, floor, len(sample.weights)
+        statistics = [s for index, s in enumerate(design.reported) if index in wanted]
+        parts = design.combined if len(design.reported) in wanted else ()
+        self._tails = {
+            (column, sign): _Tail(sign * sample.table[:, column], sample)
+            for column, sign in {
+                (s.column, sign) for s in (*statistics, *parts) for sign in s.signs
+            }
+        }
+        if parts:
+            chances = [
+                self._tails[s.column, sign].of_own() * len(s.signs)
+                for s in parts
+                for sign in s.signs
+            ]
+            self._combined = _Tail(-np.log(np.minimum.reduce(chances)), sample)
 
     def p_value(self, index: int, values: Floats) -> PValue | None:
         """Of a reported statistic or, after them, of `combined`. None if the islands disagree."""
-        if index == len(self._design.reported):
-            chances = (self._chances(part, values[np.newaxis]) for part in self._design.combined)
-            smallest = min(chance.item() for chance in chances)
-            return self._estimate(self._combined, -math.log(smallest) if smallest else 1e300, 1)
-        statistic = self._design.reported[index]
+        if index < len(self._design.reported):
+            statistic = self._design.reported[index]
+            return self._from_islands(*self._nearer(statistic, values)[1:], len(statistic.signs))
+        smallest = min(self._nearer(part, values)[0] for part in self._design.combined)
+        return self._from_islands(self._combined, -math.log(smallest) if smallest else 1e300, 1)
+
+    def _nearer(self, statistic: Statistic, values: Floats) -> tuple[float, _Tail, float]:
+        """Its p-value, with the tail that gives it and the score in that tail."""
         sides = [
-            (self._tail(statistic.column, s), s * values[statistic.column]) for s in statistic.signs
+            (self._tails[statistic.column, s], s * values[statistic.column])
+            for s in statistic.signs
         ]
-        tail, score = min(sides, key=lambda side: side[0].of(np.array(side[1:])).item())
-        return self._estimate(tail, score, len(sides))
-
-    def _sorted(self, column: int, sign: float) -> _Tail:
-        return _Tail(sign * self._sample.table[:, column], self._sample)
-
-    def _chances(self, part: Statistic, table: Floats | None) -> Floats:
-        """The p-values of the rows of `table`, or of the sample itself."""
-        tails = ((self._tail(part.column, sign), sign) for sign in part.signs)
-        sides = [t.of_own() if table is None else t.of(s * table[:, part.column]) for t, s in tails]
-        smallest: Floats = np.minimum.reduce(sides)
-        return smallest * len(sides)
-
-    @functools.cached_property
-    def _combined(self) -> _Tail:
-        chances = [self._chances(part, None) for part in self._design.combined]
-        return _Tail(-np.log(np.minimum.reduce(chances)), self._sample)
+        found = (
+            (tail.of(np.array([score])).item() * len(sides), tail, score) for tail, score in sides
+        )
+        return min(found, key=lambda side: side[0])
 
     def _from_islands(self, tail: _Tail, score: float, sides: int) -> PValue | None:
-        repeats, size = tail.by_island(score) * sides, len(self._sample.weights)
+        repeats, size = tail.by_island(score) * sides, self._size
         p = float(repeats.mean())
         if p < self._floor:
             bound = Interval(0.0, self._floor)

@@ -1,0 +1,72 @@
+import numpy as np
+import pytest
+from scipy import sparse
+
+from rareweak import InputError, ising, power
+from tests.support import assert_levels, european_haplotypes
+
+
+@pytest.fixture(scope="module")
+def chain():
+    q = sparse.diags_array([np.tile([0.5, -0.3], 10)[:19]], offsets=[1], shape=(20, 20))
+    return ising.from_matrix(q + q.T, field=np.linspace(-0.6, 0.4, 20))
+
+
+def test_a_fit_recovers_the_model(chain):
+    fitted = ising.fit(ising.sample(chain, 20_000, seed=1).samples)
+    error = 5 * 1.7 / np.sqrt(20_000)  # 1.7 bounds the spread of an estimate from one row
+    assert np.abs((fitted.couplings - chain.couplings).toarray()).max() < error
+    assert np.abs(fitted.field - chain.field).max() < error
+
+
+def test_constant_and_copied_sites_stay_finite(rng):
+    coins = rng.integers(2, size=(50, 1))
+    fitted = ising.fit(np.hstack([coins, coins, coins * 0, coins * 0 + 1]))
+    assert fitted.couplings[0, 1] > 1
+    assert np.tanh(fitted.field[2:]) == pytest.approx([-50 / 51, 50 / 51], abs=1e-3)
+
+
+def test_no_null_is_simulated_from_an_estimate(chain):
+    rows = ising.sample(chain, 50, seed=1).samples
+    fitted = ising.fit(rows)
+    for use in (
+        lambda: ising.test(rows[0], fitted),
+        lambda: ising.batch(rows, fitted),
+        lambda: power.of_ising(fitted, signals=[1], strengths=[1]),
+    ):
+        with pytest.raises(InputError, match="reference"):
+            use()
+    assert ising.describe(fitted).critical_values is None
+    assert ising.sample(fitted, 2, seed=1).samples.shape == (2, 20)
+
+
+def test_reference_rows_set_the_floor_and_find_signal(chain):
+    panel = ising.sample(chain, 398, seed=1).samples
+    found = ising.test(np.ones(20), reference=panel)
+    centered = found.statistics["magnetization"]
+    assert (centered.method, centered.p_value, centered.at_floor) == ("held_out", 1 / 200, True)
+    assert "reference" in found.calibration.assumes
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({}, "required"),
+        ({"reference": [[1, 0]] * 3}, "4 rows"),
+        ({"reference": [[1]] * 9}, "1 sites"),
+    ],
+)
+def test_bad_references(arguments, cause):
+    with pytest.raises(InputError, match=cause):
+        ising.test([1, 0], **arguments)
+
+
+@pytest.mark.parametrize("splits", [5, pytest.param(50, marks=pytest.mark.long)])
+def test_reference_rows_hold_the_level_on_real_haplotypes(rng, splits):
+    haplotypes = european_haplotypes()
+    haplotypes = haplotypes[:, haplotypes.mean(axis=0) > 0.002][:, ::5]
+    rows = []
+    for _ in range(splits):
+        tested, panel = np.split(rng.permutation(haplotypes), [200])
+        rows += ising.batch(tested, reference=panel, alternative="two_sided").rows
+    assert_levels(rows, at_least=0.5, draws=400 * splits)

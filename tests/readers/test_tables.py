@@ -1,0 +1,114 @@
+import gzip
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rareweak import InputError
+from tests.readers.files import saved
+
+CLEAN = "id,rs1,rs2\nann,0.5,1\nben,NA,-2e3\ncy,2,0\n"
+VALUES = [[0.5, 1], [np.nan, -2000], [2, 0]]
+
+AS_SAVED = {
+    "clean": CLEAN,
+    "tabs": CLEAN.replace(",", "\t"),
+    "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "aligned with spaces": CLEAN.replace(",", "   ").replace("\nb", "\n  b"),
+    "spaces after commas": CLEAN.replace(",", ", "),
+    "byte-order mark": "\ufeff" + CLEAN,
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "blank rows": "\n" + CLEAN.replace("\nb", "\n\n,,\nb") + " \n,,\n",
+    "title": "Calls of 2026\n\n" + CLEAN,
+    "title with a comma": "Calls, final\n" + CLEAN,
+    "title from a spreadsheet": "Calls of 2026,,\n" + CLEAN,
+    "comments": "## made by hand, on Monday\n# a, b, c\n" + CLEAN,
+    "upper-case header": CLEAN.replace("id", "ID"),
+    "empty corner": CLEAN.removeprefix("id"),
+    "R's write.table": '"rs1" "rs2"\n"ann" 0.5 1\n"ben" NA -2e3\n"cy" 2 0\n',
+    "R's write.csv": '"","rs1","rs2"\n"ann",0.5,1\n"ben",NA,-2e3\n"cy",2,0\n',
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "no last line end": CLEAN.rstrip(),
+    "empty for missing": CLEAN.replace("NA", ""),
+    "PLINK's ids": "#FID IID rs1 rs2\nf ann 0.5 1\nf ben nan -2e3\ng cy 2 0\n",
+    "gzip": gzip.compress(CLEAN.encode()),
+}
+
+
+@pytest.mark.parametrize("way", AS_SAVED)
+def test_a_table_as_people_save_it(tmp_path, way):
+    found = saved(tmp_path, AS_SAVED[way]).matrix()
+    np.testing.assert_array_equal(found.values, VALUES)
+    assert (list(found.rows), list(found.columns)) == (["ann", "ben", "cy"], ["rs1", "rs2"])
+    np.testing.assert_array_equal(
+        saved(tmp_path, AS_SAVED[way]).vector("RS2", None).values, [1, -2000, 0]
+    )
+
+
+@pytest.mark.parametrize(
+    ("content", "ids"),
+    [
+        ("1.5\n-2\n0\n", None),
+        ("z\n1.5\n-2\n0\n", None),
+        ("My scores\nz\n1.5\n-2\n0\n", None),
+        ("1.5,-2,0\n", None),
+        ("a,b,c\n1.5,-2,0\n", "abc"),
+        ("a\t1.5\nb\t-2\nc\t0\n", "abc"),
+        ("z\na\t1.5\nb\t-2\nc\t0\n", "abc"),
+        ("Title\nSNP;Z\na;1,5\nb;-2\nc;0\n", "abc"),
+        ("id,z\n7,1.5\n8,-2\n9,0\n", "789"),
+    ],
+)
+def test_vectors(tmp_path, content, ids):
+    found = saved(tmp_path, content).vector(None, None)
+    assert list(found.values) == [1.5, -2, 0]
+    assert (None if found.columns is None else "".join(found.columns)) == ids
+
+
+@given(
+    st.integers(2, 60), st.integers(2, 5), st.sampled_from(",;\t "), st.booleans(), st.booleans()
+)
+def test_any_matrix_comes_back(tmp_path_factory, height, width, separator, header, ids):
+    values = np.random.default_rng(height).normal(size=(height, width))
+    rows = [[f"r{k}"] * ids + list(map(repr, row)) for k, row in enumerate(values.tolist())]
+    top = [["id"] * ids + [f"c{k}" for k in range(width)]] * header
+    text = "\n".join(separator.join(row) for row in top + rows)
+    found = saved(tmp_path_factory.mktemp("table"), text).matrix()
+    assert np.array_equal(found.values, values)
+    assert (found.rows is not None, found.columns is not None) == (ids, header)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (CLEAN.encode("utf-16"), "UTF-8"),
+        (CLEAN.encode("utf-16-le"), "UTF-8"),
+        (CLEAN.replace("ann", "anné").encode("latin-1"), "UTF-8"),
+        (CLEAN[:-3], "line 4 has 2 cells"),
+        (CLEAN.replace("ann,0.5,1", "ann,0.5"), "line 2 has 2 cells"),
+        ("1,2,3\n4,5\n6,7,8\n", "line 2 has 2 cells"),
+        ("4,5\n1,2,3\n6,7,8\n", "line 1 has 2 cells"),
+        (CLEAN.replace("-2e3", "1O"), "line 3, column 3 has '1O'"),
+        ("1,2\nl,3\n4,5\n", "line 2, column 1"),
+        ("id\tz\na\t1,234\nb\t2\n", "'1,234'"),
+        ("id,rs1\n", "no rows"),
+        ("\n\n", "empty"),
+        (gzip.compress(CLEAN.encode())[:-12], "cut short"),
+        (b"PK\x03\x04 a workbook", "damaged"),
+    ],
+)
+def test_a_fault_is_named(tmp_path, content, cause):
+    with pytest.raises(InputError, match=cause):
+        saved(tmp_path, content).matrix()
+
+
+def test_one_column_of_decimal_commas_is_not_taken_for_two(tmp_path):
+    with pytest.raises(InputError, match="2 columns"):
+        saved(tmp_path, "z\n1,5\n2,25\n").vector(None, None)
+
+
+def test_the_limit_holds_after_decompression(tmp_path):
+    with pytest.raises(InputError, match="limit of 1000 bytes"):
+        saved(tmp_path, gzip.compress(b"1\n" * 501), limit=1000).matrix()

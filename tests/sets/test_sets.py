@@ -1,0 +1,124 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import linalg, stats
+
+from rareweak import InputError, sets
+from rareweak.calibration import calibrator
+from rareweak.calibration.options import Options
+from rareweak.sets import correlation
+from rareweak.sets.null import DESIGN, NormalNull, Statistics, surprises_of
+from tests.sparse import naive
+from tests.support import assert_levels, every_p, real_data, reference
+
+BLOCKS = linalg.block_diag(*[0.9 + 0.1 * np.eye(4)] * 3)
+
+
+@pytest.mark.parametrize("case", reference("correlated_scores.json"), ids=lambda c: c["name"])
+def test_reference_answers(case):
+    found = sets.test(case["z"], case["correlation"], seed=1, draws=200_000).statistics
+    for name, expected in case["expected"].items():
+        p = expected["hits"] / expected["draws"]
+        assert found[name].value == pytest.approx(expected["value"], rel=1e-6)
+        assert abs(found[name].p_value - p) < 4 * np.sqrt(2 * p * (1 - p) / 200_000)
+
+
+@given(st.integers(1, 150), st.floats(0.3, 3), st.integers(0, 2**32))
+def test_the_arithmetic_of_the_draws_follows_the_formulas(n, scale, seed):
+    z = np.clip(np.random.default_rng(seed).normal(0, scale, n), -9, 9)
+    z[np.abs(z) < 0.01] = 0.01
+    measures = Statistics(linalg.toeplitz(0.8 ** np.arange(n)))
+    row, precise = measures.of_rows(z[np.newaxis])[0], measures.precisely(surprises_of(z))
+    expected = naive.statistics(2 * stats.norm.sf(np.abs(z)))
+    for statistic in DESIGN.reported:
+        value = statistic.value(precise[statistic.column])
+        assert value == pytest.approx(expected.get(statistic.name, value), rel=1e-8, abs=1e-12)
+        error = 0.02 if statistic.name == "ghc" else 1e-3  # whose variance is a shorter series
+        assert row[statistic.column] == pytest.approx(
+            precise[statistic.column], rel=1e-5, abs=error
+        )
+
+
+def test_draws_are_normal_with_the_given_correlations(rng):
+    rows = NormalNull(12, BLOCKS).start(rng, 2000).transpose(0, 2, 1).reshape(-1, 12)
+    # The factor may reorder the scores.
+    found, expected = (np.sort(matrix.ravel()) for matrix in (np.cov(rows.T), BLOCKS))
+    assert np.abs(found - expected).max() < 5 * np.sqrt(2 / len(rows))
+    assert min(stats.kstest(column, "norm").pvalue for column in rows.T) > 1e-4
+
+
+def test_copies_of_one_score_count_as_one():
+    for found in every_p(sets.test([3] * 5, np.ones((5, 5)))).values():
+        assert found.p_value == pytest.approx(2 * stats.norm.sf(3), rel=1e-9)
+
+
+def test_a_flipped_allele_changes_nothing():
+    matrix = linalg.block_diag([[1, 0.99], [0.99, 1]], 1)
+    assert sets.test([4, -4, 0.3], matrix, seed=1) == sets.test([4, 4, 0.3], matrix, seed=1)
+
+
+def test_independent_scores_are_exact_however_they_are_given():
+    z = [0.2, -7.5, 1.1, 0]
+    found = sets.test(z, independent=True, seed=1)
+    assert found == sets.test(z, np.eye(4), seed=1)
+    assert found.statistics["min_p"].p_value == pytest.approx(8 * stats.norm.sf(7.5), rel=1e-9)
+    assert found.statistics["ghc"].value == pytest.approx(found.statistics["hc"].value)
+
+
+@pytest.mark.parametrize("z", [[0, 0, 0], [1e6, -1e6, 40]])
+@pytest.mark.parametrize("matrix", [np.eye(3), np.ones((3, 3)), BLOCKS[:3, :3]])
+def test_extreme_scores_give_finite_answers(z, matrix):
+    result = sets.test(z, matrix, seed=1)
+    assert np.isfinite([[s.value, s.log10_p] for s in result.statistics.values()]).all()
+    assert result.combined.p_value <= 1e-12 if any(z) else result.combined.p_value > 0.99
+
+
+def test_a_rounded_singular_matrix_is_repaired(rng):
+    exact = np.corrcoef(rng.normal(size=(40, 10)))
+    factor = correlation.factor(exact.round(2))
+    assert np.linalg.eigvalsh(exact.round(2))[0] < -0.01
+    assert np.abs(factor @ factor.T - exact).max() < 0.02
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({"correlation": [[1, 0.9, 0.9], [0.9, 1, -0.9], [0.9, -0.9, 1]]}, "not a correlation"),
+        ({"correlation": 4 * np.eye(3)}, r"correlation\[0\]\[0\] is 4; the diagonal"),
+        ({"correlation": np.triu(BLOCKS[:3, :3])}, r"\[0\]\[1\] is 0.9; its mirror"),
+        ({"correlation": np.where(np.eye(3), 1, np.nan)}, r"\[0\]\[1\] is nan"),
+        ({"correlation": np.eye(2)}, "3 scores"),
+        ({"null_scores": np.zeros((5, 2))}, "3 scores"),
+        ({"z": [1, np.nan], "independent": True}, r"z\[1\] is nan"),
+        ({"correlation": np.eye(3), "independent": True}, "exactly one"),
+        ({}, "exactly one"),
+    ],
+)
+def test_bad_input(arguments, cause):
+    with pytest.raises(InputError, match=cause):
+        sets.test(**{"z": [1, 2, 3]} | arguments)
+
+
+def test_null_scores_hold_the_level_whatever_their_law(rng):
+    def draw():
+        rows = rng.standard_t(3, (100, 12)) @ BLOCKS
+        return sets.test(rows[0], null_scores=rows[1:])
+
+    assert_levels([draw() for _ in range(1000)], at_least=0.6)
+
+
+def test_the_level_under_real_singular_ld(rng):
+    matrix = np.loadtxt(real_data("gwas_region/rss_R.tsv.gz"))
+    values, vectors = np.linalg.eigh(matrix)
+    rows = rng.normal(size=(1000, 500)) @ (vectors * np.sqrt(values.clip(0))).T
+    null = NormalNull(500, correlation.checked(matrix, 500))
+
+    def tested(seed, values):
+        options = Options(seed, 999, smallest_p=1)
+        return calibrator.test_own(null, DESIGN, values[np.newaxis], 500, options, stop_early=True)[
+            0
+        ]
+
+    assert_levels([tested(*row) for row in enumerate(null.measures.of_rows(rows))], at_least=0.7)
+    assert sets.test(rows[0], matrix, seed=1).n == 500
