@@ -57,8 +57,7 @@ def draw(panel: "Axes", result: PowerResult, statistic: str) -> "ScalarMappable"
         grid = np.full((len(ys), len(xs)), np.nan)
         grid[up, across] = power
         shading = panel.pcolormesh(_edges(xs), _edges(ys), grid, vmin=0, vmax=1, rasterized=True)
-        panel.autoscale_view()
-        panel.autoscale(False)
+        panel.set(xlim=_edges(xs)[[0, -1]], ylim=_edges(ys)[[0, -1]])
     line = np.array([(point.sparsity, point.strength) for point in result.boundary]).reshape(-1, 2)
     panel.plot(*line.T, color=_RED, linewidth=2)
     across_label, up_label = axes.values()

@@ -124,7 +124,7 @@ class _Scan(abc.ABC):
         )
 
     def _name(self, site: int) -> str:
-        return str(site if self._names is None else self._names[site])
+        return str(site if self._names is None else self._names[int(site)])
 
     def _read(self, matrix: Matrix, columns: Ints) -> Calls:
         limits.require("calls", matrix.shape[0] * len(columns))
