@@ -27,6 +27,7 @@ from rareweak_service.api import (
 )
 from rareweak_service.api.front import Front
 from rareweak_service.api.guard import Guard, is_protected
+from rareweak_service.api.threads import make_way_for_the_loop
 from rareweak_service.jobs.desk import Desk
 from rareweak_service.jobs.worker import Worker
 from rareweak_service.settings import ApiSettings
@@ -83,6 +84,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
 
 def _work(worker: Worker) -> None:
     """A service whose worker has died would accept jobs and never run them, so it ends too."""
+    make_way_for_the_loop()
     try:
         worker.run()
     except Exception as error:

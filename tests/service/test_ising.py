@@ -17,11 +17,12 @@ def test_reference_answers(client, case):
     for name, expected in case["expected"].items():
         found, p = answer["statistics"][name], expected["p_value"]
         assert found["value"] == pytest.approx(expected["value"], rel=1e-9)
-        assert found["method"] == ("simulation" if simulated else "exact")
+        drawn = "splitting" if p < 1e-5 else "simulation"
+        assert found["method"] == (drawn if simulated else "exact")
         if not simulated:
             assert found["p_value"] == pytest.approx(p, rel=1e-6, abs=0)
         elif p < 1e-5:
-            assert (found["p_value"], found["at_floor"]) == (1e-4, True)
+            assert 0.5 < found["p_value"] / p < 2
         else:
             error = np.sqrt(p * (1 - p) / answer["calibration"]["effective_draws"])
             assert abs(found["p_value"] - p) < 3.5 * error

@@ -43,7 +43,7 @@ def test_health_checks_are_answered_during_computation(client):
             pool.submit(
                 client.post,
                 "/v1/ising/test",
-                json={"x": [1] * 10_000, "model": model, "seed": seed},
+                json={"x": [1] * 10_000, "model": model, "seed": seed, "smallest_p": 1},
             )
             for seed in range(3)
         ]

@@ -25,7 +25,9 @@ def falling(null):
 def test_statistics_follow_their_formulas(seed, levels, n):
     rng = np.random.default_rng(seed)
     null, symbols = rng.dirichlet(np.ones(levels)), rng.integers(levels, size=n)
-    found = mixtures.test(symbols, falling(null), draws=1, calibration="simulation").statistics
+    found = mixtures.test(
+        symbols, falling(null), draws=1, calibration="simulation", smallest_p=1
+    ).statistics
     for name, expected in naive.statistics(np.cumsum(null)[symbols], np.cumsum(null)).items():
         if np.isfinite(expected):
             assert found[name].value == pytest.approx(expected, rel=1e-8)
@@ -119,7 +121,7 @@ def test_across_rows_is_the_curie_weiss_mixture():
 def test_across_rows_keeps_its_level_with_more_rows_than_draws(model, method):
     rows = ising.sample(model, 300 * 400, seed=1).samples.reshape(300, 400, -1)
     found = [
-        ising.batch(x, model, seed=seed, draws=99).across_rows.hc_star
+        ising.batch(x, model, seed=seed, draws=99, smallest_p=1).across_rows.hc_star
         for seed, x in enumerate(rows)
     ]
     assert {result.method for result in found} == {method}

@@ -8,7 +8,8 @@ import functools
 import math
 
 import numpy as np
-from scipy import optimize, special
+import scipy
+from scipy import special
 
 from rareweak import checks
 from rareweak.boundaries.results import ErrorBounds, FiniteBoundary
@@ -44,7 +45,7 @@ class Hellinger:
 
         # H^2 is convex in eps, so it falls at least as fast as eps does.
         beyond = excess(0.0) / math.log(self.n) + 1e-9
-        return float(optimize.brentq(excess, 0, beyond, xtol=1e-11))
+        return float(scipy.optimize.brentq(excess, 0, beyond, xtol=1e-11))
 
     def beta_at_affinity(self, affinity: float) -> float | None:
         """The beta at which A has that value."""

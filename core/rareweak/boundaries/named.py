@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import optimize
+import scipy
 
 from rareweak import checks
 from rareweak.boundaries.finite import MAX_N, Hellinger, finite_boundary
@@ -143,4 +143,6 @@ def _least(surplus: Callable[[float], float], strongest: float) -> float | None:
             return None
         low, high = high, min(4 * high, strongest)
     # Brent's method would stop at any zero, so make each of them count as positive.
-    return float(optimize.brentq(lambda r: surplus(r) or 1e-3, low, high, xtol=1e-12, maxiter=500))
+    return float(
+        scipy.optimize.brentq(lambda r: surplus(r) or 1e-3, low, high, xtol=1e-12, maxiter=500)
+    )

@@ -1,6 +1,6 @@
 """The one calibrator: every test hands it data and a null, and gets p-values."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -55,11 +55,19 @@ def test_many(null: Null, design: Design, data: Any, n: int, options: Options) -
 
 
 def test_own(
-    null: Null, design: Design, table: Floats, n: int, options: Options, *, stop_early: bool
+    null: Null,
+    design: Design,
+    table: Floats,
+    n: int,
+    options: Options,
+    *,
+    stop_early: bool,
+    precise: Mapping[int, float] | None = None,
 ) -> tuple[Result, list[list[PValue]]]:
     """Test the first row of `table` against a null that was made for it alone.
 
-    Any other rows are less extreme, and their p-values come second.
+    Any other rows are less extreme, and their p-values come second. `precise` has better values of
+    some columns to report.
     """
     seed = seed_or_fresh(options.seed)
     exact = null.exact_tails(design) if options.calibration == "auto" else ExactTails()
@@ -72,7 +80,10 @@ def test_own(
         estimates, used, quality = _in_stages(null, design, None, table, stages, Source(seed))
         refine(estimates, null, design, table, table, options, seed)
         calibration = account(used, quality, null.assumes)
-    verdict = _verdict(design, table[0], estimates[0], options.level)
+    values = table[0].copy()
+    for column, value in (precise or {}).items():
+        values[column] = value
+    verdict = _verdict(design, values, estimates[0], options.level)
     result = Result(n, seed, __version__, verdict.statistics, verdict.combined, calibration)
     return result, estimates[1:]
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from rareweak.arrays import Bools, Floats, Ints
 from rareweak.calibration.null import Design, Draws
-from rareweak.calibration.ties import count_below, tie_threshold
+from rareweak.calibration.ties import count_below, own_counts_below, tie_threshold
 from rareweak.compiled.jit import inline, kernel
 
 
@@ -44,7 +44,11 @@ class Pool:
         self._tails = tails = tails_of(design)
         signed = np.ascontiguousarray(draws.values.T[tails.columns] * tails.signs[:, np.newaxis])
         self._ordered = np.sort(signed)
-        ranks, best = _ranks(tails, self._ordered, signed)
+        below = (
+            own_counts_below(self._ordered[t], signed[t].argsort()) for t in tails.parts.tolist()
+        )
+        ranks = self.size - np.array(list(below))  # of the draws among themselves, as [part, draw]
+        best = (ranks * tails.factors[:, np.newaxis]).min(axis=0)
         order = np.argsort(best)
         self._ranked = signed, ranks, order, best[order]
 
@@ -56,18 +60,6 @@ class Pool:
         best rank is as good when both are in one pool.
         """
         return _hits(self._tails, self._ordered, *self._ranked, table)
-
-
-@kernel
-def _ranks(tails: Tails, ordered: Floats, signed: Floats) -> tuple[Ints, Ints]:
-    """Of the draws among themselves: as [part, draw], and the best of each draw."""
-    size = signed.shape[1]
-    ranks, best = np.empty((len(tails.parts), size), dtype=np.int64), np.full(size, size + 1)
-    for part, tail in enumerate(tails.parts):
-        for draw in range(size):
-            ranks[part, draw] = size - count_below(ordered[tail], signed[tail, draw])
-            best[draw] = min(best[draw], ranks[part, draw] * tails.factors[part])
-    return ranks, best
 
 
 @kernel

@@ -26,6 +26,17 @@ def count_below(ordered: Floats, value: float) -> int:
 
 
 @kernel
+def own_counts_below(ordered: Floats, order: Ints) -> Ints:
+    """`count_below` of each value that `order` sorts into `ordered`, in their own order."""
+    counts, below = np.empty(len(ordered), dtype=np.int64), 0
+    for place, value in enumerate(ordered):
+        while ordered[below] < tie_threshold(value):
+            below += 1
+        counts[order[place]] = below
+    return counts
+
+
+@kernel
 def counts_below(ordered: Floats, values: Floats) -> Ints:
     """`count_below` for each of `values`."""
     counts = np.empty(len(values), dtype=np.int64)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from rareweak import checks
-from rareweak.arrays import Bools, Floats, Ints
+from rareweak.arrays import Bools, Ints, Singles
 from rareweak.errors import invalid
 
 Calls: TypeAlias = NDArray[np.int8]
@@ -92,10 +92,10 @@ def _without_nones(x: Any) -> Any:
     ]
 
 
-def filled(calls: Calls) -> Floats:
+def filled(calls: Calls) -> Singles:
     """As [individual, site], with each site's mean in place of its missing calls."""
-    is_called, dosages = calls != MISSING, calls.astype(np.float64)
+    is_called, dosages = calls != MISSING, calls.astype(np.float32)
     if not is_called.all():
-        means = (dosages * is_called).sum(axis=1) / np.maximum(is_called.sum(axis=1), 1)
-        dosages = np.where(is_called, dosages, means[:, np.newaxis])
+        means = (calls * is_called).sum(axis=1) / np.maximum(is_called.sum(axis=1), 1)
+        np.copyto(dosages, means[:, np.newaxis], where=~is_called, casting="same_kind")
     return dosages.T

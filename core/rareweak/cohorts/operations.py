@@ -128,11 +128,16 @@ def of_calls(
     table[1:, MIN_P] = np.minimum(surprises[top], summaries.MOST_SURPRISE).astype(np.float32)
     probed = design._replace(reported=tuple(dict.fromkeys([*design.reported, STATISTICS["min_p"]])))
     result, adjusted = calibrator.test_own(
-        null, probed, table, len(used), options, stop_early=stop_early
+        null,
+        probed,
+        table,
+        len(used),
+        options,
+        stop_early=stop_early,
+        precise=summaries.precise_values(surprises),
     )
     place = probed.reported.index(STATISTICS["min_p"])
     found = {s.name: result.statistics[s.name] for s in design.reported}
-    found = summaries.with_values(found, design, summaries.precise_values(surprises))
     cases, unused = int(groups.cases.sum()), np.setdiff1d(np.arange(len(calls)), used, True)
     return CohortResult(
         **vars(dataclasses.replace(result, statistics=found)),

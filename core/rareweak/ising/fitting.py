@@ -5,8 +5,8 @@ import hashlib
 import math
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy import optimize
 
 from rareweak import cache, checks, resources
 from rareweak.arrays import Bools, Floats, Ints
@@ -98,7 +98,7 @@ def _fit(rows: Bools, neighbours: int, penalty: float, name: str) -> Model:
         return total, np.concatenate(slopes) * scales
 
     start = np.append(np.arctanh(means * count / (count + 1)), np.zeros(len(first)))
-    found = optimize.minimize(
+    found = scipy.optimize.minimize(
         loss,
         start / scales,
         jac=True,

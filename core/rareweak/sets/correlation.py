@@ -5,11 +5,11 @@ from numpy.typing import ArrayLike
 from scipy.linalg import lapack
 
 from rareweak import checks
-from rareweak.arrays import Bools, Floats
+from rareweak.arrays import Bools, Floats, Singles
 from rareweak.errors import InputError, invalid
 
 _ROUNDING = 1e-3
-_NO_VARIANCE = 1e-7
+_NO_VARIANCE = 1e-5  # above the rounding of single precision
 _LARGEST_REPAIR = 0.05
 
 
@@ -34,10 +34,10 @@ def checked(correlation: ArrayLike, n: int) -> Floats:
     return symmetric
 
 
-def of_columns(data: Floats) -> tuple[Floats, Bools]:
+def of_columns(data: Floats | Singles) -> tuple[Floats, Bools]:
     """The correlations of those columns that vary, and which they are. Takes over `data`."""
     data -= data.mean(axis=0)
-    products = data.T @ data
+    products = (data.T @ data).astype(np.float64)
     varies = products.diagonal() > 1e-12
     if not varies.all():
         products = products[np.ix_(varies, varies)]
@@ -50,6 +50,8 @@ def factor(correlation: Floats) -> Floats:
     on that order, and in it F is lower triangular unless the matrix needed repair."""
     lower, pivots, rank, _ = lapack.dpstrf(correlation, tol=_NO_VARIANCE, lower=True)
     found: Floats = np.tril(lower[:, :rank])
+    if rank == len(correlation):
+        return found
     rest = pivots[rank:] - 1
     left = correlation[np.ix_(rest, rest)] - found[rank:] @ found[rank:].T
     return found if np.abs(left).max(initial=0) <= _ROUNDING else _repaired(correlation)

@@ -10,7 +10,7 @@ import math
 
 import numpy as np
 from numpy.polynomial import chebyshev
-from scipy import integrate, special
+from scipy import special
 
 from rareweak.arrays import Floats
 from rareweak.compiled.jit import kernel
@@ -18,7 +18,6 @@ from rareweak.sparse.summaries import INFLATION_SCALE
 
 _TERMS = 48
 _ROWS = 2048
-_FINER = 2  # steps of the integral in each row
 
 
 @functools.cache
@@ -27,12 +26,13 @@ def _tables() -> tuple[Floats, Floats]:
     nodes = chebyshev.chebpts1(_TERMS)
     surprises = INFLATION_SCALE * (1 - nodes) / (1 + nodes)
     squares = special.ndtri_exp(-surprises - math.log(2)) ** 2
-    s = np.linspace(1, 0, _ROWS * _FINER + 1)[:, np.newaxis]  # sin a = 1 - s^2
+    s = np.linspace(1, 0, 2 * _ROWS + 1)[:, np.newaxis]  # sin a = 1 - s^2
     together, apart = (np.exp(surprises - squares / (v + 1e-300)) for v in (2 - s**2, s**2))
     slopes = (together - apart) * 2 / np.sqrt(2 - s**2) / (math.pi * -np.expm1(-surprises))
-    ratios = integrate.cumulative_simpson(slopes, dx=1 / (_ROWS * _FINER), axis=0, initial=0)
+    simpson = (slopes[:-2:2] + 4 * slopes[1::2] + slopes[2::2]) / (6 * _ROWS)
+    ratios = np.vstack([np.zeros(_TERMS), simpson.cumsum(axis=0)])
     to_series = np.asarray(np.linalg.inv(chebyshev.chebvander(nodes, _TERMS - 1)), np.float64)
-    return ratios[::-_FINER].copy(), to_series
+    return ratios[::-1].copy(), to_series
 
 
 def series_of(correlation: Floats) -> Floats:

@@ -4,7 +4,8 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import optimize, special
+import scipy
+from scipy import special
 
 from rareweak.arrays import Floats
 from rareweak.calibration.null import Design, ExactTails, LogTail, Quality, Statistic
@@ -58,6 +59,7 @@ class NormalNull(OwnNull):
     assumes = "Under the null, the scores are normal with the given correlations."
     quality = Quality("simulation", "normal", certified=True)
     guides = guides_for(DESIGN)
+    step_sizes = (0.6, 1.7)  # these steps mix faster than those of discrete states
 
     def __init__(self, n: int, matrix: Floats | None) -> None:
         """None stands for the identity."""
@@ -92,7 +94,7 @@ class NormalNull(OwnNull):
 
             if excess(-30) >= 0:
                 return 0.0
-            return math.exp(optimize.brentq(excess, -30, 30) if excess(30) > 0 else 30)
+            return math.exp(scipy.optimize.brentq(excess, -30, 30) if excess(30) > 0 else 30)
 
         return row_by_row(lambda row: (-max(surprise(s.column, row[s.column]) for s in parts),) * 2)
 

@@ -1,6 +1,5 @@
 """What the library does with a set of scores."""
 
-import dataclasses
 from typing import Unpack
 
 import numpy as np
@@ -18,7 +17,6 @@ from rareweak.sets import correlation as correlations
 from rareweak.sets.null import DESIGN, NormalNull, Statistics, surprises_of
 from rareweak.sets.scores import COLUMNS
 from rareweak.sparse import exact
-from rareweak.sparse.summaries import with_values
 
 MAX_SCORE = 1e6
 
@@ -90,5 +88,6 @@ def _test(
         table = np.array([[precise.get(column, 0.0) for column in range(COLUMNS)]])
     else:
         table = measures.of_rows(z[np.newaxis])
-    result, _ = calibrator.test_own(null, DESIGN, table, len(z), options, stop_early=stop_early)
-    return dataclasses.replace(result, statistics=with_values(result.statistics, DESIGN, precise))
+    return calibrator.test_own(
+        null, DESIGN, table, len(z), options, stop_early=stop_early, precise=precise
+    )[0]

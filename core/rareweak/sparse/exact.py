@@ -8,7 +8,7 @@ import functools
 import math
 from collections.abc import Callable
 
-from scipy import optimize
+import scipy
 
 from rareweak import resources
 from rareweak.sparse import boundaries
@@ -79,7 +79,7 @@ def part_level(level: float, n: int) -> float:
 
     if excess(level) <= 0:
         return level
-    return float(optimize.brentq(excess, level / 3.1, level, xtol=_ENOUGH_FOR_POWER * level))
+    return float(scipy.optimize.brentq(excess, level / 3.1, level, xtol=_ENOUGH_FOR_POWER * level))
 
 
 def seconds(n: int) -> float:

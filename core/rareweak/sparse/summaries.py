@@ -3,15 +3,11 @@
 Each p-value u comes as its surprise, -log u. Observed data are ranked by this same arithmetic.
 """
 
-import dataclasses
 import math
-from collections.abc import Mapping
 
 import numpy as np
 
 from rareweak.arrays import Floats, Singles
-from rareweak.calibration.null import Design
-from rareweak.calibration.results import StatisticResult
 from rareweak.compiled.functions import decay, log_ratio
 from rareweak.compiled.jit import inline
 from rareweak.compiled.lanes import LANES, Lanes, load, maximum, minimum, root, store, where
@@ -37,17 +33,6 @@ def precise_values(surprises: Floats) -> dict[int, float]:
         logits = -surprises - np.log(np.abs(np.expm1(-surprises)))
     row = scan(Tally.continuous(logits)).table[0].tolist()
     return {column: row[column] for column in (HC, BERK_JONES, MIN_P, CAUCHY)}
-
-
-def with_values(
-    found: Mapping[str, StatisticResult], design: Design, values: Mapping[int, float]
-) -> dict[str, StatisticResult]:
-    """The results, with the precise `values` of those columns that have one."""
-    precise = {s.name: s.value(values[s.column]) for s in design.reported if s.column in values}
-    return {
-        name: dataclasses.replace(result, value=precise.get(name, result.value))
-        for name, result in found.items()
-    }
 
 
 def seconds(n: int) -> float:

@@ -6,7 +6,8 @@ from fastapi import Request, Response
 
 from rareweak.boundaries import Boundary, Curve, Detectability, LeastStrength
 from rareweak_service.api import formats
-from rareweak_service.api.transport import described, json_router, off_loop
+from rareweak_service.api.threads import off_loop
+from rareweak_service.api.transport import described, json_router
 from rareweak_service.encoding import encode
 from rareweak_service.operations.boundary import OPERATIONS, is_closed_form
 from rareweak_service.schemas.boundary import (

@@ -14,7 +14,8 @@ from python_multipart.exceptions import FormParserError
 from rareweak import InputError
 from rareweak_service.api import bodies
 from rareweak_service.api.problems import documented
-from rareweak_service.api.transport import Owner, as_json, described, json_router, off_loop
+from rareweak_service.api.threads import off_loop, stop_when_client_leaves
+from rareweak_service.api.transport import Owner, as_json, described, json_router
 from rareweak_service.problems import RefusalError
 from rareweak_service.storage.datasets import DatasetPage, DatasetStore, StoredDataset
 
@@ -81,6 +82,7 @@ async def upload(
                 async for piece in bodies.pieces(request, limit):
                     file.write(piece)
                     await asyncio.sleep(0)  # decompression alone would never let others in
+        stop_when_client_leaves(request)
         stored = await off_loop(lambda: store.add(owner, files, settings.max_stored_bytes))
     return as_json(stored, 201, f"/v1/datasets/{stored.id}")
 

@@ -20,7 +20,10 @@ OPENAPI = {
 
 def chosen(request: Request) -> Format:
     """The format that the request asks for."""
-    asked, accepted = request.query_params.get("format"), request.headers.get("accept", "")
+    asked = request.query_params.get("format") if request.scope["query_string"] else None
+    accepted = request.headers.get("accept", "")
+    if asked is None and accepted in ("", "*/*"):
+        return "json"
     for name, media_type in MEDIA_TYPES.items():
         if name == asked or (asked is None and media_type in accepted):
             return name

@@ -3,7 +3,7 @@
 This is plain ASGI, since Starlette's middleware class would double the time of a small request.
 """
 
-import os
+import random
 import re
 import time
 
@@ -31,7 +31,7 @@ class Front:
         started, status, headers = time.perf_counter(), 0, dict(scope["headers"])
         request_id = headers.get(b"x-request-id")
         if not (request_id and _USABLE_ID.fullmatch(request_id)):
-            request_id = os.urandom(8).hex().encode()
+            request_id = b"%016x" % random.getrandbits(64)
 
         async def stamped(message: Message) -> None:
             nonlocal status

@@ -10,7 +10,8 @@ from fastapi.responses import StreamingResponse
 
 from rareweak_service.api import formats
 from rareweak_service.api.problems import documented
-from rareweak_service.api.transport import Owner, as_json, described, json_router, off_loop
+from rareweak_service.api.threads import off_loop
+from rareweak_service.api.transport import Owner, as_json, described, json_router
 from rareweak_service.encoding import encode
 from rareweak_service.jobs.desk import Desk
 from rareweak_service.jobs.views import ACTIVE, Job, JobPage, Status

@@ -1,10 +1,6 @@
 """JSON in and out, fast enough for large arrays, with the computation off the event loop."""
 
-import asyncio
-import threading
 from collections.abc import Callable, Coroutine
-from concurrent.futures import ThreadPoolExecutor
-from contextvars import ContextVar
 from inspect import signature
 from typing import Annotated, Any, TypeVar
 
@@ -12,9 +8,9 @@ from fastapi import APIRouter, Depends, Request, Response
 from fastapi.routing import APIRoute
 from pydantic import with_config
 
-from rareweak import resources
 from rareweak_service.api import bodies
 from rareweak_service.api.problems import documented
+from rareweak_service.api.threads import off_loop, stop_when_client_leaves
 from rareweak_service.encoding import encode
 from rareweak_service.problems import RefusalError
 from rareweak_service.schemas.parsing import parse
@@ -24,10 +20,6 @@ Argument = TypeVar("Argument")
 Outcome = TypeVar("Outcome")
 
 _SMALL_BODY = 2**18  # parsing this takes about as long as a thread may hold the GIL anyway
-_WATCH_AFTER = 0.05  # most answers are out sooner, and need not pay for a watcher
-
-_workers = ThreadPoolExecutor(32, thread_name_prefix="request")
-_abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
 
 
 async def _owner(request: Request) -> str:
@@ -36,18 +28,6 @@ async def _owner(request: Request) -> str:
 
 
 Owner = Annotated[str, Depends(_owner)]
-
-
-async def off_loop(work: Callable[[], Outcome]) -> Outcome:
-    """`work()` in a worker thread. It stops at its next checkpoint if the client leaves."""
-    stop = _abandoned.get()
-
-    def run() -> Outcome:
-        with resources.scope(stop=stop):
-            resources.checkpoint()
-            return work()
-
-    return await asyncio.get_running_loop().run_in_executor(_workers, run)
 
 
 def as_json(result: object, status: int = 200, location: str | None = None) -> Response:
@@ -92,37 +72,12 @@ class _JsonRoute(APIRoute):
 
         async def handle(request: Request) -> Response:
             body = await _parse(request, schema)
-            with _Watch(request):
-                response: Response = await (
-                    self.endpoint(body, request) if wants_request else self.endpoint(body)
-                )
+            response: Response = await (
+                self.endpoint(body, request) if wants_request else self.endpoint(body)
+            )
             return response
 
         return handle
-
-
-class _Watch:
-    """Stops a request's computation when its client leaves, or the service gives up on it."""
-
-    def __init__(self, request: Request) -> None:
-        self._request, self._stop = request, threading.Event()
-
-    def __enter__(self) -> None:
-        _abandoned.set(self._stop)
-        self._waiting: asyncio.TimerHandle | asyncio.Task[None]
-        self._waiting = asyncio.get_running_loop().call_later(_WATCH_AFTER, self._start)
-
-    def __exit__(self, error: type[BaseException] | None, *_details: object) -> None:
-        self._waiting.cancel()
-        if error:
-            self._stop.set()
-
-    def _start(self) -> None:
-        self._waiting = asyncio.create_task(self._until_disconnected())
-
-    async def _until_disconnected(self) -> None:
-        await self._request.receive()  # the body has been read, so nothing else can come
-        self._stop.set()
 
 
 async def _parse(request: Request, schema: Any) -> Any:
@@ -131,6 +86,7 @@ async def _parse(request: Request, schema: Any) -> Any:
         raise RefusalError(415, "Send JSON, with the header Content-Type: application/json.")
     body = await bodies.whole(request, request.app.state.settings.max_body_bytes)
     request.scope["body"] = body
+    stop_when_client_leaves(request)
     datasets = OwnedDatasets(request.app.state.datasets, request.scope["owner"])
     request.scope["datasets"] = datasets.used
     if len(body) < _SMALL_BODY and b'"dataset"' not in body and b"\\" not in body:

@@ -75,6 +75,8 @@ def fit(request: IsingFitRequest) -> dict[str, Any]:
 
 
 def _in_null_order(request: IsingTestRequest | IsingBatchRequest) -> Any:
+    if not hasattr(request.x, "source"):
+        return request.x
     if request.model:
         return aligned(request.x, "x", ordered(request.model)[1], "model")
     return aligned(request.x, "x", site_ids(request.reference), "reference")

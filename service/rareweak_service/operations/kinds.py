@@ -68,7 +68,11 @@ def _as_job(name: str, request: Any, operation: Callable[[Any], object]) -> Kind
         request.__name__.replace("Request", "Job"),
         __base__=request,
         __doc__=request.__doc__,
-        __cls_kwargs__={"json_schema_extra": {"examples": [{"kind": name, **examples[0]}]}},
+        __cls_kwargs__={
+            "json_schema_extra": {"examples": [{"kind": name, **examples[0]}]},
+            "use_attribute_docstrings": False,
+            "defer_build": True,
+        },
         **tag,
     )
     return Kind(schema, functools.partial(_Whole, operation), Any)

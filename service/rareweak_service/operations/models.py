@@ -15,7 +15,7 @@ _PER_SITE = ("field", "probability")
 
 def ordered(spec: ModelSpec) -> tuple[ModelSpec, Any]:
     """With its arrays from files in one order of the sites; and the ids of those, or None."""
-    given = {name: getattr(spec, name, None) for name in ("q", *_PER_SITE)}
+    given = {name: vars(spec).get(name) for name in ("q", *_PER_SITE)}
     if not any(hasattr(array, "source") for array in given.values()):
         return spec, None
     q, ids = square(given["q"], "q")

@@ -12,7 +12,10 @@ class Body(BaseModel):
     """A JSON object that refuses unknown fields, and text where a number belongs."""
 
     model_config = ConfigDict(
-        extra="forbid", strict=True, use_attribute_docstrings=True, arbitrary_types_allowed=True
+        extra="forbid",
+        strict=True,
+        use_attribute_docstrings=True,
+        arbitrary_types_allowed=True,
     )
 
 

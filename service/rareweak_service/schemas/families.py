@@ -7,7 +7,7 @@ import operator
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias, get_args
 
 import numpy as np
-from pydantic import Field, create_model
+from pydantic import ConfigDict, Field, create_model
 
 from rareweak import mixtures
 from rareweak.errors import within
@@ -25,6 +25,9 @@ _WIRE_TYPES: dict[Any, Any] = {Vector: Numbers, Matrix: NumberRows, int: Integer
 
 class FamilySpec(Body):
     """A family and those of its parameters that the request needs."""
+
+    # Either would slow every start, and these classes have no source to take docstrings from.
+    model_config = ConfigDict(use_attribute_docstrings=False, defer_build=True)
 
     kind: str
 

@@ -25,8 +25,6 @@ _BLOCKS = 32
 _POPULATION = _BLOCKS * LANES
 _RECORDS = 4
 _SURVIVING = 1 / _RECORDS
-_SIZES = (0.4, 1.0, 2.5)
-"""Of the steps between two records, relative to the tuned size: modes differ in what suits them."""
 _ACCEPTANCE = 0.35
 _REACHED = 0.04  # of a level's states, which is enough to count them there
 _LEAPS = (8, 4, 2)  # for the first levels, which hold nearly all the weight; later ones get one
@@ -52,7 +50,13 @@ class _Level(NamedTuple):
 
 def seconds(walk: Walk, floor: float) -> float:
     """The rough cost of a run to `floor`."""
-    return math.log(floor, _SURVIVING) * _RECORDS * len(_SIZES) * _BLOCKS * (walk.seconds + 1e-5)
+    return (
+        math.log(floor, _SURVIVING)
+        * _RECORDS
+        * len(walk.step_sizes)
+        * _BLOCKS
+        * (walk.seconds + 1e-5)
+    )
 
 
 def climb(walk: Walk, source: Source, floor: float, goal: Goal | None = None) -> Sample:
@@ -88,7 +92,8 @@ class _Ladder:
             yield from self._left_behind(level, ~inside & (level.noise > -np.inf), depth)
             if is_last:
                 return
-            level, depth = self._spread(level, self._parents(inside)), depth + 1
+            self._spread(level, self._parents(inside))
+            depth += 1
 
     def _has_reached(self, goal: Goal | None, signed: Floats) -> bool:
         if goal is None:
@@ -116,7 +121,13 @@ class _Ladder:
 
     def _left_behind(self, level: _Level, left: Bools, depth: int) -> Iterator[Sample]:
         weights = left * self._masses[self._islands] / len(left)
-        yield Sample(level.table[left], weights[left], self._islands[left])
+        # Where most are left, one record shows the shape of a level well enough.
+        rows = np.flatnonzero(left if left.all() else left[:_POPULATION])
+        islands = self._islands[rows]
+        shares = np.bincount(self._islands, weights) / np.maximum(
+            np.bincount(islands, None, ISLANDS), 1
+        )
+        yield Sample(level.table[rows], shares[islands], islands)
         leaps = _LEAPS[depth] if depth < len(_LEAPS) else 1
         for record in np.arange(leaps) % _RECORDS:
             leap = self._walk.leap(level.states[record * _BLOCKS :][:_BLOCKS], self._rng)
@@ -138,19 +149,19 @@ class _Ladder:
             parents.append(survivors.take(places.astype(np.int64), mode="clip"))
         return np.concatenate(parents)
 
-    def _spread(self, level: _Level, parents: Ints) -> _Level:
-        """Let copies of the parents wander within the new set."""
+    def _spread(self, level: _Level, parents: Ints) -> None:
+        """Let copies of the parents wander within the new set, and make `level` their records."""
         states, table = particles.chosen(level.states, parents), level.table[parents]
         shares = (np.split(array, len(self._crew_rngs)) for array in (states, table))
-        crews, records = list(zip(*shares, self._crew_rngs, strict=True)), []
+        crews = list(zip(*shares, self._crew_rngs, strict=True))
         needs, holders = self._needs(table)
-        for _ in range(_RECORDS):
+        for record in range(_RECORDS):
             accepted = np.concatenate(resources.in_parallel(lambda c: self._wander(*c), crews))
             self._tune(accepted, holders)
             needs, holders = self._needs(table)
             noise = needs + self._rng.standard_exponential(_POPULATION)
-            records.append((states.copy(), table.copy(), noise))
-        return _Level(*map(np.concatenate, zip(*records, strict=True)))
+            for records, latest in zip(level, (states, table, noise), strict=True):
+                records[record * len(latest) :][: len(latest)] = latest
 
     def _wander(self, states: States, table: Floats, rng: np.random.Generator) -> Floats:
         """Metropolis steps, with the exponential variable summed out.
@@ -158,7 +169,7 @@ class _Ladder:
         Gives the share of them that each state accepted.
         """
         needs, shares = self._needs(table)[0], np.zeros(len(table))
-        for factor in _SIZES:
+        for factor in self._walk.step_sizes:
             size = min(self._size * factor, self._walk.largest_size)
             proposals = self._walk.move(states, size, rng)
             measured = self._walk.measure(proposals)
@@ -167,7 +178,7 @@ class _Ladder:
             particles.accept(states, proposals, accepted)
             rows = np.flatnonzero(accepted)
             table[rows], needs[rows] = measured[rows], needed[rows]
-            shares += accepted / len(_SIZES)
+            shares += accepted / len(self._walk.step_sizes)
         return shares
 
     def _tune(self, accepted: Floats, holders: Ints) -> None:

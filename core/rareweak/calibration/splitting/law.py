@@ -9,7 +9,7 @@ import numpy as np
 from rareweak.arrays import Floats, Ints
 from rareweak.calibration.null import Design, Statistic
 from rareweak.calibration.results import Interval, PValue
-from rareweak.calibration.ties import counts_below
+from rareweak.calibration.ties import counts_below, own_counts_below
 
 ISLANDS = 8
 
@@ -41,9 +41,7 @@ class _Tail:
 
     def of_own(self) -> Floats:
         """`of` each state of the sample."""
-        chances = np.empty(len(self._order))
-        chances[self._order] = self.of(self._scores)
-        return chances
+        return self._above[own_counts_below(self._scores, self._order)]
 
     def by_island(self, score: float) -> Floats:
         (first,) = counts_below(self._scores, np.array([score]))

@@ -48,6 +48,8 @@ class Walk(abc.ABC):
     """Every separate way for a statistic to be large should have its own."""
     seconds: float
     """The rough cost of moving and measuring one block."""
+    step_sizes: Sequence[float] = (0.4, 1.0, 2.5)
+    """Of the steps between two records, relative to a tuned size, since modes differ."""
     largest_size: float = 1.0
 
     @abc.abstractmethod

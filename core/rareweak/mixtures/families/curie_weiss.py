@@ -4,8 +4,9 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy import optimize, special
+from scipy import special
 
 from rareweak import checks, limits
 from rareweak.arrays import Floats
@@ -82,7 +83,7 @@ class CurieWeiss(Family):
         if energy.rate(doubled) <= 1:
             gain = energy.t(doubled) - energy.rate(doubled) / 2
             return Limit(0.5 + gain, "moderate_deviations", convex)
-        edge = optimize.brentq(lambda m: energy.rate(m) - 1, typical, doubled, xtol=1e-15)
+        edge = scipy.optimize.brentq(lambda m: energy.rate(m) - 1, typical, doubled, xtol=1e-15)
         return Limit(energy.t(edge), "extreme_values", convex)
 
     def log_ratio_law(self, n: float) -> Law:
@@ -109,7 +110,9 @@ class _FreeEnergy:
         def excess(m: float) -> float:
             return math.tanh(self.theta * m + tilt) - m
 
-        return float(optimize.brentq(excess, 1e-12, 1, xtol=1e-15)) if excess(1e-12) > 0 else 0.0
+        return (
+            float(scipy.optimize.brentq(excess, 1e-12, 1, xtol=1e-15)) if excess(1e-12) > 0 else 0.0
+        )
 
     def rate(self, m: float) -> float:
         return max(self._top - self._at(m), 0.0)
