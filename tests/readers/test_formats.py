@@ -161,6 +161,9 @@ def test_a_real_maf_gives_the_published_matrix():
         ("sets.tsv", "A\tg1\nA\tg2\nB\tg3\n"),
         ("sets.csv", "My sets\nPATHWAY;GENE;role\nA;g1;x\nB;g3;y\nA;g2;x\n"),
         ("sets.csv", "gene,set\ng1,A\ng2,A\ng3,B\n"),
+        ("sets.csv", "snp,gene\ng1,A\ng2,A\ng3,B\n"),
+        ("sets.csv", ",set,snp\n0,A,g1\n1,A,g2\n2,B,g3\n"),
+        ("sets.txt", "Gene_Name\tVariantID\nA\tg1\nA\tg2\nB\tg3\n"),
     ],
 )
 def test_gene_sets(tmp_path, name, content):
@@ -173,3 +176,15 @@ def test_gene_sets(tmp_path, name, content):
 def test_bed_regions_count_from_zero(tmp_path, top):
     found = saved(tmp_path, top + "chr1\t0\t10\tA\nX\t1e+05\t100001\t.\n", "genes.bed").regions()
     assert found == [("A", "chr1", 1, 10), ("X:100001-100001", "X", 100001, 100001)]
+
+
+@pytest.mark.parametrize(
+    "content", [",chrom,start,end,name\n0,2,4,9,A\n", "name strand chr start end\nA + 2 4 9\n"]
+)
+def test_a_header_says_which_columns_make_a_region(tmp_path, content):
+    assert saved(tmp_path, content, "genes.bed").regions() == [("A", "2", 5, 9)]
+
+
+def test_sets_that_differ_only_in_case_are_refused(tmp_path):
+    with pytest.raises(InputError, match="'Wnt', 'WNT'"):
+        saved(tmp_path, "Wnt\tg1\nWNT\tg2\n").sets(None)

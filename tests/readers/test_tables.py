@@ -33,6 +33,11 @@ AS_SAVED = {
     "no last line end": CLEAN.rstrip(),
     "empty for missing": CLEAN.replace("NA", ""),
     "PLINK's ids": "#FID IID rs1 rs2\nf ann 0.5 1\nf ben nan -2e3\ng cy 2 0\n",
+    "pandas' index": ",id,rs1,rs2\n4,ann,0.5,1\n0,ben,,-2e3\n7,cy,2,0\n",
+    "R's row numbers": '"","eid","rs1","rs2"\n"1","ann",0.5,1\n"2","ben",NA,-2e3\n"3","cy",2,0\n',
+    "PLINK's .raw": "FID IID PAT MAT SEX PHENOTYPE rs1 rs2\n"
+    "f ann 0 0 1 2 0.5 1\nf ben 0 0 2 1 NA -2e3\ng cy 0 0 1 1 2 0\n",
+    "a typeset minus": CLEAN.replace("-", "\N{MINUS SIGN}"),
     "gzip": gzip.compress(CLEAN.encode()),
 }
 
@@ -59,10 +64,14 @@ def test_a_table_as_people_save_it(tmp_path, way):
         ("z\na\t1.5\nb\t-2\nc\t0\n", "abc"),
         ("Title\nSNP;Z\na;1,5\nb;-2\nc;0\n", "abc"),
         ("id,z\n7,1.5\n8,-2\n9,0\n", "789"),
+        ("eid,z\n7,1.5\n8,-2\n9,0\n", "789"),
+        (",0\n0,1.5\n1,-2\n2,0\n", None),
+        ("z,MarkerName\n1.5,a\n-2,b\n0,c\n", "abc"),
+        ("SNP TEST STAT\na ADD 1.5\na AGE 9\nb ADD -2\nc ADD 0\n", "abc"),
     ],
 )
 def test_vectors(tmp_path, content, ids):
-    found = saved(tmp_path, content).vector(None, None)
+    found = saved(tmp_path, content).vector("stat" if "STAT" in content else None, None)
     assert list(found.values) == [1.5, -2, 0]
     assert (None if found.columns is None else "".join(found.columns)) == ids
 
@@ -94,6 +103,10 @@ def test_any_matrix_comes_back(tmp_path_factory, height, width, separator, heade
         ("1,2\nl,3\n4,5\n", "line 2, column 1"),
         ("id\tz\na\t1,234\nb\t2\n", "'1,234'"),
         ("id,rs1\n", "no rows"),
+        ("0\n0.5\n0.3\n", "pandas"),
+        ("5.5x\n0.1\n0.2\n", "line 1, column 1"),
+        ("1,2,x\n1,2,3\n4,5,6\n", "line 1, column 3"),
+        (CLEAN + "Total,2.5,-1999\n", "Total"),
         ("\n\n", "empty"),
         (gzip.compress(CLEAN.encode())[:-12], "cut short"),
         (b"PK\x03\x04 a workbook", "damaged"),
@@ -104,9 +117,29 @@ def test_a_fault_is_named(tmp_path, content, cause):
         saved(tmp_path, content).matrix()
 
 
-def test_one_column_of_decimal_commas_is_not_taken_for_two(tmp_path):
+@pytest.mark.parametrize("content", ["z\n1,5\n2,25\n", "pos,z\n1010,0.3\n"])
+def test_a_vector_is_not_guessed_from_two_columns(tmp_path, content):
     with pytest.raises(InputError, match="2 columns"):
-        saved(tmp_path, "z\n1,5\n2,25\n").vector(None, None)
+        saved(tmp_path, content).vector(None, None)
+
+
+@pytest.mark.parametrize("content", ["rs1\t\nrs2\t0.1\nrs3\t2\n", 'z\n""\n0.1\n2\n'])
+def test_a_missing_first_value_stays(tmp_path, content):
+    np.testing.assert_array_equal(
+        saved(tmp_path, content).vector(None, None).values, [np.nan, 0.1, 2]
+    )
+
+
+@pytest.mark.parametrize(
+    "content", ["0,1,2,3\n1,0,0,1\n0,2,0,0\n", ",0,1,2,3\n0,1,0,0,1\n1,0,2,0,0\n"]
+)
+def test_pandas_numbers_are_neither_data_nor_ids(tmp_path, content):
+    found = saved(tmp_path, content).matrix()
+    assert (found.values.tolist(), found.rows, found.columns) == (
+        [[1, 0, 0, 1], [0, 2, 0, 0]],
+        None,
+        None,
+    )
 
 
 def test_the_limit_holds_after_decompression(tmp_path):

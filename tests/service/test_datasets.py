@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from rareweak import cohorts
-from tests.readers.files import write_genotypes
+from tests.readers.files import vcf_text, write_genotypes
 from tests.service.jobs import result, submit
 from tests.service.server import (
     assert_refused,
@@ -114,6 +114,8 @@ def test_every_form_of_a_cohort_is_joined_by_id(client, genotypes, form):
         (labels_text("1.0", "0.0", header=""), {}),
         (labels_text("M3", "M1") + "\np0,NA", {"case": "M3", "column": "Status"}),
         (labels_text(2, 1, "IID,status") + "\np0,0\nother,-9", {}),
+        (labels_text(2, 1, "IID,status") + "\np0,0", {"case": "2.0"}),
+        ("".join(f"f p{k} 0 0 1 {1 + int(LABELS[k])}\n" for k in range(1, 40)), {}),
     ],
 )
 def test_codings_of_labels(client, genotypes, text, details):
@@ -232,3 +234,25 @@ def test_workers_elsewhere_read_datasets_through_fsspec(postgres, tmp_path):
         assert list((tmp_path / "elsewhere" / "copies").glob("*/bed"))
         client.delete(f"/v1/datasets/{data['dataset']}").raise_for_status()
         assert list((tmp_path / "bucket").iterdir()) == []
+
+
+def test_labels_beside_the_sites_are_not_tested_as_one(client):
+    data = upload_text(
+        client, "id,a,status,b\n" + "".join(f"p{k},{k % 3},{k % 2},{k // 9}\n" for k in range(18))
+    )
+    found = post(client, "/v1/cohort/test", x=data, labels=data | {"column": "status"})
+    assert {site["site"] for site in found["top_sites"]} == {"a", "b"}
+
+
+def test_an_association_file_and_a_panel_with_awkward_variants(client):
+    head = "#CHROM POS ID REF ALT LOG10_P\n"
+    z = upload_text(client, head + "1 5 two A C 1\n1 7 . A G inf\n1 9 one A T 0.5\n")
+    records = [("1", 5, "two", "A", "C,T"), ("1", 7, ".", "A", "G"), ("1", 9, "one", "A", "T")]
+    panel = upload_text(
+        client, vcf_text("abc", [(*record, "0/0", "0/1", "1/1") for record in records])
+    )
+    job = {"kind": "scan", "z": z, "panel": panel, "windows": {"width": 99}}
+    (row,) = result(client, submit(client, job)).json()["sets"]
+    assert (row["sites_used"], row["sites_dropped"], row["leading_sites"][0]) == (2, 1, "1:7:A:G")
+    body = {"family": {"kind": "p_values"}, "values": z}
+    assert_refused(client, "/v1/mixture/test", body, "/values", "name its column")

@@ -99,6 +99,11 @@ def test_an_oversized_request_points_to_a_job_that_works():
         (QUICK | {"sparsity_exponents": [0.5]}, "/sparsity_exponents", "only one"),
         (slow(2) | {"betas": [1.5]}, "/betas/0", "0 to 1"),
         (slow(2) | {"statistic": "mean"}, "/statistic", "berk_jones"),
+        (
+            {"kind": "sets_test", "z": [1] * 3, "correlation": [[1, 1, 1], [1, 1, 0], [1, 0, 1]]},
+            "/correlation",
+            "eigenvalue",
+        ),
         ({"kind": "ising_test", "x": [1, 2, 1], "model": CYCLE, "draws": 10**7}, "/x/1", "is 2"),
     ],
 )

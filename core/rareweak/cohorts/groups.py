@@ -42,7 +42,8 @@ class Groups:
         for name, array in (("labels", values), ("strata", names)):
             if array.shape != (count,):
                 raise invalid((name,), f"has shape {array.shape}, but x has {count} rows.")
-        checks.integer(count, "x", 2, MAX_INDIVIDUALS)
+        if not 2 <= count <= MAX_INDIVIDUALS:
+            raise invalid(("x",), f"has {count} individuals; give 2 to {MAX_INDIVIDUALS}.")
         if names.dtype.kind == "f":
             checks.require(~np.isnan(names), names, "strata", "every individual needs a stratum.")
         _, stratum, sizes = np.unique(

@@ -200,7 +200,6 @@ class ScoreScan(_Scan):
     ) -> None:
         self._z, self._panel = checks.numeric(z, "z", 1).astype(np.float64), panel
         super().__init__(sets, len(self._z), sites, choices)
-        checks.require(~(np.abs(self._z) > MAX_SCORE), self._z, "z", "no score is so large.")
         if (panel is None) != bool(independent):
             raise invalid(("panel",), "or independent is needed for scores, but not both.")
         if panel is not None and panel.shape[1] != len(self._z):
@@ -223,6 +222,10 @@ class ScoreScan(_Scan):
         if unscored.all():
             raise InputError("None of its sites has a score.")
         columns = columns[~unscored]
+        if (sizes := np.abs(self._z[columns])).max() > MAX_SCORE:
+            raise InputError(
+                f"Site {self._name(columns[sizes.argmax()])} has the score {sizes.max():g}."
+            )
         if self._panel is not None:
             limits.require("coupled_pairs", len(columns) ** 2 / 2)
             matrix, varies = correlation.of_columns(filled(self._read(self._panel, columns)))

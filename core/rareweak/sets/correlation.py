@@ -18,6 +18,9 @@ def checked(correlation: ArrayLike, n: int) -> Floats:
     matrix = checks.numeric(correlation, "correlation", 2).astype(np.float64, copy=False)
     if matrix.shape != (n, n):
         raise invalid(("correlation",), f"has shape {matrix.shape}, but z has {n} scores.")
+    checks.require(
+        ~np.isnan(matrix), matrix, "correlation", "leave out any site that does not vary."
+    )
     off = np.flatnonzero(~(np.abs(matrix.diagonal() - 1) <= _ROUNDING)).tolist()
     if off:
         rule = "the diagonal must be 1. Scale a covariance matrix to correlations first."

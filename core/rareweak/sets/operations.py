@@ -20,6 +20,8 @@ from rareweak.sparse import exact
 
 MAX_SCORE = 1e6
 
+_QUICK_SECONDS = 15
+
 
 def test(
     z: ArrayLike,
@@ -60,11 +62,13 @@ def against_matrix(
 ) -> Result:
     """`test` with checked arguments. None stands for the identity."""
     n = len(z)
-    resources.require_time(
-        exact.seconds(n) + (matrix is not None) * 1e-10 * n**3, "z", "Send fewer"
-    )
+    factoring = 0.0 if matrix is None else 1e-10 * n**3
+    if factoring > _QUICK_SECONDS:  # otherwise first see whether the matrix is valid
+        resources.require_time(factoring, "z", "Send fewer")
     null = NormalNull(n, matrix)
     is_exact = null.is_exact and options.calibration == "auto"
+    if is_exact:
+        resources.require_time(exact.seconds(n), "z", "Send fewer")
     return _test(z, null, null.measures, options, is_exact, stop_early)
 
 

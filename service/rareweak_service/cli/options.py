@@ -59,9 +59,7 @@ class File:
             return None
         stem = path.with_suffix("") if path.suffix in _PLINK else path
         three = tuple(Path(f"{stem}{suffix}") for suffix in _PLINK)
-        is_plink = path.suffix in _PLINK[1:] or (
-            three[1].exists() and not (stem == path and path.exists())
-        )
+        is_plink = three[1].exists() and not (stem == path and path.exists())
         paths = three if is_plink else (path,)
         for each in paths:
             if not each.is_file():

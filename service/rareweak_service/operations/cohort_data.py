@@ -50,16 +50,17 @@ class Cohort:
     joins: list[Join]
 
 
-def matrix_of(given: Any, name: str) -> Labelled:
-    """From rows or from a dataset."""
+def matrix_of(given: Any, name: str, *others: Any) -> Labelled:
+    """From rows or from a dataset, less any of its columns that the `others` stand for."""
     if isinstance(given, DatasetRef):
-        return reading(name, given.matrix)
+        shared = (o for o in others if isinstance(o, DatasetRef) and o.dataset == given.dataset)
+        return reading(name, lambda: given.matrix(tuple(o.column for o in shared if o.column)))
     return Labelled(checks.numeric(given, name, 2))
 
 
 def cohort_of(x: Any, labels: Any, strata: Any) -> Cohort:
     """Lists are taken in the order of the rows; files are joined."""
-    matrix = matrix_of(x, "x")
+    matrix = matrix_of(x, "x", labels, strata)
     files = {
         name: reading(name, given.texts)
         for name, given in (("labels", labels), ("strata", strata))
@@ -75,7 +76,7 @@ def cohort_of(x: Any, labels: Any, strata: Any) -> Cohort:
     kept = np.ones(count, dtype=np.bool_)
     for name, given in columns.items():
         if name in files:
-            texts = _coded(files[name], labels) if name == "labels" else files[name]
+            texts = _coded(files[name], labels) if name == "labels" else _as_groups(files[name])
             column, report = _joined(matrix, name, texts)
             kept &= column.is_not_null().to_numpy()
             columns[name] = column.to_numpy()
@@ -95,7 +96,7 @@ def _joined(matrix: Labelled, name: str, found: Labelled) -> tuple[pl.Series, Jo
         lacking = "x" if matrix.rows is None else name
         raise invalid(
             (name,),
-            f"cannot be joined to x, since {lacking} has no ids. Give both ids, or neither.",
+            f"cannot be joined to x, since {lacking} has no ids. Head a column of ids `id`.",
         )
     if matrix.rows is None or found.columns is None:
         if len(found.values) != count:
@@ -112,18 +113,26 @@ def _joined(matrix: Labelled, name: str, found: Labelled) -> tuple[pl.Series, Jo
     return known["value"].gather(pl.Series(places).replace(-1, None)), report
 
 
+def _without_decimals(words: pl.Series) -> pl.Series:
+    return words.str.replace(r"^(-?\d+)[.,]0*$", "$1")
+
+
+def _as_groups(found: Labelled) -> Labelled:
+    return Labelled(_without_decimals(found.values), columns=found.columns)
+
+
 def _coded(found: Labelled, reference: LabelsRef) -> Labelled:
     """As 1 for a case, 0 for a control, or null."""
-    words = (
-        found.values.str.to_lowercase().str.replace(r"^(-?\d+)[.,]0*$", "$1").replace("-9", None)
-    )
+    words = _without_decimals(found.values.str.to_lowercase()).replace("-9", None)
     seen = set(words.drop_nulls())
-    if reference.case is not None:
-        if reference.case.lower() not in seen:
-            raise invalid(("labels", "case"), f"is {quoted(reference.case)}, which no one has.")
-        return Labelled((words == reference.case.lower()).cast(pl.Int8), columns=found.columns)
     if seen == {"0", "1", "2"} and found.zero_is_missing:
         words, seen = words.replace("0", None), {"1", "2"}
+    if reference.case is not None:
+        wanted = _without_decimals(pl.Series([reference.case.lower()]))[0]
+        if wanted not in seen:
+            problem = f"is {quoted(reference.case)}, but the labels are {listing(sorted(seen))}."
+            raise invalid(("labels", "case"), problem)
+        return Labelled((words == wanted).cast(pl.Int8), columns=found.columns)
     for case, control in _CODINGS:
         if seen <= {case, control}:
             return Labelled((words == case).cast(pl.Int8), columns=found.columns)

@@ -14,6 +14,7 @@ from rareweak_service.operations import joins
 from rareweak_service.operations.alignment import site_ids, square
 from rareweak_service.operations.cohort_data import Cohort, cohort_of
 from rareweak_service.operations.joins import Join
+from rareweak_service.readers.data import quoted
 from rareweak_service.schemas.genomics import CohortOptions, CohortTestRequest, SetsTestRequest
 
 ALLELES = {"given": "as given in x", "minor": "the minor one among these individuals"}
@@ -49,6 +50,9 @@ def test_set(request: SetsTestRequest) -> SetsResult:
         matrix = matrix[np.ix_(places, places)] if name == "correlation" else matrix[:, places]
     elif matrix is not None and (ids is not None or others is not None):
         reports = [joins.by_position("z", name, len(z))]
+    if ids is not None and np.isnan(z).any():
+        site = int(np.flatnonzero(np.isnan(request.z))[0])
+        raise invalid(("z", site), f"is nan: {quoted(ids[site])} has no score. Remove it, or scan.")
     result = sets.test(z, **request.options("z") | {name: matrix})
     return SetsResult(**vars(result), joins=reports or None)
 

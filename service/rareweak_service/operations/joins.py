@@ -33,8 +33,9 @@ def by_position(first: str, second: str, count: int) -> Join:
 
 
 def by_id(first: str, ids: pl.Series, second: str, others: pl.Series) -> tuple[Ints, Join]:
-    """Where each of `ids` is among the `others`, or -1."""
-    is_shared, is_wanted = ids.is_in(others.implode()), others.is_in(ids.implode())
+    """Where each of `ids` is among the `others`, or -1. A null matches nothing."""
+    is_shared = ids.is_in(others.implode()).fill_null(False)
+    is_wanted = others.is_in(ids.implode()).fill_null(False)
     if not is_shared.any():
         problem = f"has none of the ids of {first}: it has {listing(others[:3])}, "
         raise invalid((second,), f"{problem}and {first} has {listing(ids[:3])}.")
@@ -46,7 +47,7 @@ def by_id(first: str, ids: pl.Series, second: str, others: pl.Series) -> tuple[I
         others.filter(is_wanted), is_wanted.arg_true(), default=-1, return_dtype=pl.Int64
     )
     left = ids.filter(~is_shared), others.filter(~is_wanted)
-    examples = [name for side in left for name in side[:_EXAMPLES]]
+    examples = [name for side in left for name in side.drop_nulls()[:_EXAMPLES]]
     matched = int(is_shared.sum())
     return np.array(places), Join(
         first, second, "id", matched, len(left[0]), len(left[1]), examples

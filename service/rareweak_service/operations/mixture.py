@@ -13,5 +13,9 @@ def test(request: MixtureTestRequest) -> mixtures.MixtureResult:
         raise invalid(
             (other,), f"has the wrong shape for the {family.kind} family, which takes {wanted}."
         )
+    for name in ("values", "neg_log10_p"):
+        source = getattr(getattr(request, name), "source", None)
+        if source and source.is_derived and isinstance(family, mixtures.PValues):
+            raise invalid((name,), "is an association file; name its column of p-values.")
     options = request.options("family", "values", "rows")
     return mixtures.test(getattr(request, wanted), family, **options)

@@ -80,7 +80,9 @@ def _of_scores(job: ScanJob) -> Scan:
         if matrix.columns is None:
             panel, reports = View(matrix), [joins.by_position("z", "panel", len(names))]
         else:
-            columns, report = joins.by_id("z", names, "panel", matrix.columns)
+            # An id that several variants have, such as the alleles of one, matches none of them.
+            single = (ids.set(ids.is_duplicated(), None) for ids in (names, matrix.columns))
+            columns, report = joins.by_id("z", next(single), "panel", next(single))
             panel, reports = View(matrix, columns=columns), [report]
             if places is None and matrix.sites is not None:
                 places = matrix.sites.select(pl.all().gather(pl.Series(columns).replace(-1, None)))

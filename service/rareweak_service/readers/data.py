@@ -25,6 +25,8 @@ class Labelled:
     """For each column: `chromosome` and `position`; and in genotypes `counted` and `other`."""
     zero_is_missing: bool = False
     """As it is beside 1 and 2 in PLINK's phenotypes."""
+    is_derived: bool = False
+    """Whether these are z-scores that were worked out from an association file."""
 
     def __sizeof__(self) -> int:
         """For the cache, which cannot see into polars."""

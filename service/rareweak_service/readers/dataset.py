@@ -65,7 +65,7 @@ def identify(files: Mapping[str, Path]) -> tuple[Format, dict[str, Path]]:
         raise InputError("a VCF must start with ##fileformat, with no blank or byte-order mark.")
     found = next((f for f, mark in _SIGNATURES.items() if start.startswith(mark)), None)
     suffix = Path(name.lower().removesuffix(".gz")).suffix
-    is_gmt = not suffix and site_sets.looks_like_gmt(start.decode("latin-1"))
+    is_gmt = suffix in ("", ".txt") and site_sets.looks_like_gmt(start.decode("latin-1"))
     return found or _SUFFIXES.get(suffix, "gmt" if is_gmt else "table"), {ONLY_FILE: path}
 
 
@@ -99,14 +99,16 @@ class Dataset:
         counted = _COUNTED.get(self.format)
         return Contents(self.format, list(found.values.shape), *names_of, members or None, counted)
 
-    def matrix(self, array: str | None = None, haplotypes: bool = False) -> Labelled:
-        """It has one axis, if that is what a NumPy file holds."""
+    def matrix(
+        self, array: str | None = None, haplotypes: bool = False, without: tuple[str, ...] = ()
+    ) -> Labelled:
+        """It has one axis, if that is what a NumPy file holds. `without` are columns of a table."""
         if haplotypes and self.format != "vcf":
             raise InputError("only a VCF has haplotypes.")
 
         def table() -> Labelled:
             found = self._table(None)
-            return studies.mutations(found) if studies.is_maf(found) else found.matrix()
+            return studies.mutations(found) if studies.is_maf(found) else found.matrix(without)
 
         readers: dict[Format, Callable[[], Labelled]] = {
             "table": table,
@@ -118,7 +120,7 @@ class Dataset:
         }
         if self.format not in readers:
             raise InputError("it holds sets of sites, where numbers are needed.")
-        return self._cached(("matrix", array, haplotypes), readers[self.format])
+        return self._cached(("matrix", array, haplotypes, without), readers[self.format])
 
     def vector(self, column: str | None, array: str | None) -> Labelled:
         """In memory."""
@@ -142,6 +144,8 @@ class Dataset:
             )
             return Labelled(numbers.cast(pl.String))
         table = self._table(column)
+        if table.header is None and table.cells.width == 6:
+            return plink.phenotypes({"fam": self._path}, self.limit)
         is_plink = table.find("iid") is not None or table.id_column == 1
         return Labelled(table.values(table.column(column)), None, table.ids, None, is_plink)
 
@@ -174,7 +178,7 @@ class Dataset:
         return Table.read(self._path, self.limit, [*studies.HEADERS, *filter(None, [column])])
 
     def _column(self, column: str | None) -> Labelled:
-        table = self._table(column)
+        table = studies.additive(self._table(column))
         return (
             studies.association(table, column)
             if studies.is_association(table)

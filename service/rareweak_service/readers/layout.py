@@ -1,6 +1,7 @@
 """Finding a table in the lines of a file: its separator, its title lines and its header."""
 
 import csv
+import re
 from collections import Counter
 from typing import NamedTuple
 
@@ -8,14 +9,15 @@ import polars as pl
 
 from rareweak import InputError
 
-ID_NAMES = (
-    *("iid", "id", "sample", "sample_id", "sampleid", "tumor_sample_barcode", "individual"),
-    *("subject", "patient", "haplotype", "snp", "rsid", "variant", "variant_id", "marker"),
-    *("site", "gene", "name", "", "unnamed: 0"),
+_ID_NAME = re.compile(
+    r"[ie]?id|.*[_. ]id|name|.*barcode|(sample|individual|subject|patient|person|participant|donor"
+    r"|haplotype|snp|rs|variant|marker|site|gene)[_. ]?(id|name)?"
 )
-"""Headers of a column of ids, the likeliest first."""
+_SPOILED_NUMBER = re.compile(r"\W?\d*[.,]?\d+\W*\w?")
+_CORNERS = ("", "unnamed: 0")
 
 MISSING = ("", "na", "nan", "n/a", "#n/a", "null", "none", ".")
+MINUS = "\N{MINUS SIGN}"
 TRUTHS = {"true": "1", "false": "0"}
 
 _SAMPLE = 40
@@ -34,10 +36,15 @@ def plain(name: str) -> str:
     return name.strip().lstrip("#").lower()
 
 
+def names_ids(name: str) -> bool:
+    """Whether a header is one that a column of ids would have."""
+    return bool(_ID_NAME.fullmatch(plain(name)))
+
+
 def is_number(cell: str) -> bool:
     """Or missing, which any numeric column may be."""
     try:
-        float(cell.replace(",", "."))
+        float(cell.replace(",", ".").replace(MINUS, "-"))
     except ValueError:
         return cell.lower() in MISSING or cell.lower() in TRUTHS
     return True
@@ -61,7 +68,23 @@ def find(lines: pl.DataFrame, header_names: tuple[str, ...] | None) -> Layout:
     cells = _cells(body, separator, width)
     while cells.width > 1 and not (header and header[-1]) and cells[:, -1].is_null().all():
         cells, header = cells[:, :-1], header and header[:-1]  # after a separator that ends a line
+    if header and plain(header[0]) in _CORNERS and _is_row_numbers(cells[:, 0], header[1:]):
+        cells, header = cells[:, 1:], header[1:]
+    if header == _counted(len(header or [])):  # pandas' names for columns that have none
+        header = None
     return Layout(header, cells, body["number"], separator == ";")
+
+
+def _counted(count: int) -> list[str]:
+    return list(map(str, range(count)))
+
+
+def _is_row_numbers(column: pl.Series, others: list[str]) -> bool:
+    """As pandas and R write them. They are no ids: a shuffled table has the same ones."""
+    numbers = column.cast(pl.Int64, strict=False)
+    if not others or numbers.has_nulls():
+        return False
+    return any(map(names_ids, others)) or (numbers[0] in (0, 1) and (numbers.diff()[1:] == 1).all())
 
 
 def _fields(line: str, separator: str) -> list[str]:
@@ -95,13 +118,32 @@ def _top(
     ]
 
     def is_header(row: list[str]) -> bool:
-        over_numbers = any(
-            is_number(b) and b and not is_number(a) for a, b in zip(row, last, strict=False)
+        if len(row) != width:
+            return False
+        above = [
+            cell
+            for cell, below in zip(row, last, strict=True)
+            if cell and below and is_number(below)
+        ]
+        are_words = not any(map(is_number, above)) and not (
+            len(above) == 1 and _SPOILED_NUMBER.fullmatch(above[0])
         )
-        is_named = any(plain(cell) in header_names for cell in row if cell)
-        has_empty_corner = not row[0] and not is_number(last[0])
-        return len(row) == width and (over_numbers or is_named or has_empty_corner)
+        # A word that comes again in its column, such as the label "patient", is no header.
+        named = (k for k, c in enumerate(row) if plain(c) in header_names or names_ids(c))
+        is_named = any(sum(other[k] == row[k] for other in full) == 1 for k in named)
+        has_corner = (
+            width > 1 and not row[0] and (not is_number(last[0]) or row[1:] == _counted(width - 1))
+        )
+        return bool(above and are_words) or is_named or has_corner
 
+    if rows[0] == _counted(width):
+        if width > 3:
+            return 1, rows[0]
+        if any("." in cell for row in rows for cell in row):
+            raise InputError(
+                f"its first line, {separator.join(rows[0])}, may be data or the header that pandas "
+                "writes. Give the columns names."
+            )
     start = 0
     for place, row in enumerate(rows[:-1]):
         filled, following = sum(map(bool, row)), rows[place + 1]
@@ -114,7 +156,10 @@ def _top(
             return place + 1, ["", *row]  # as R writes a table with row names
         is_lone = filled == 1 and width > 1 and bool(row[0]) and not is_number(row[0])
         precedes_header = is_header(following) and not all(map(is_number, row))
-        if not (is_lone or (precedes_header and (len(row) != width or width == 1))):
+        if not (
+            (is_lone and (len(row) == 1 or width > 2 or precedes_header))
+            or (precedes_header and (len(row) != width or width == 1))
+        ):
             break
         start = place + 1
     if len(rows) == 1 and not any(map(is_number, rows[0])):

@@ -9,6 +9,7 @@ from scipy import sparse, special
 from rareweak import InputError
 from rareweak.arrays import Floats
 from rareweak_service.readers.data import Labelled
+from rareweak_service.readers.plink import variant_ids
 from rareweak_service.readers.tables import Table
 
 _NON_SILENT = (
@@ -17,6 +18,7 @@ _NON_SILENT = (
 )
 _MAF_COLUMNS = ("tumor_sample_barcode", "hugo_symbol", "variant_classification")
 _LOG_P_COLUMNS = ("log10p", "log10_p", "neg_log10_p")
+_DEEPEST = 1e9  # stands for a log p-value of inf
 
 HEADERS = (*_MAF_COLUMNS, "chrom")
 
@@ -27,17 +29,30 @@ def is_association(table: Table) -> bool:
     return all(table.find(*names) is not None for names in needed)
 
 
+def additive(table: Table) -> Table:
+    """Without the rows for covariates and other models, where a TEST column marks them."""
+    test = table.find("test")
+    if test is None or table.find("snp", "id") is None:
+        return table
+    kept = table.texts(test).str.to_uppercase().is_in(["ADD"])
+    if not kept.any():
+        raise InputError("none of its rows has the TEST ADD.")
+    return table.where(kept)
+
+
 def association(table: Table, column: str | None) -> Labelled:
-    """The z-scores of the additive test, or the named column of it."""
-    if (test := table.find("test")) is not None:
-        table = table.where(table.texts(test).str.to_uppercase().is_in(["ADD"]))
-        if table.cells.is_empty():
-            raise InputError("none of its rows has the TEST ADD.")
+    """The z-scores, or the named column."""
     values = _scores(table) if column is None else table.numbers([table.column(column)])[:, 0]
     position = table.column("pos" if table.find("pos") is not None else "genpos")
     chromosomes = table.texts(table.column("chrom")).fill_null("")
     sites = pl.DataFrame({"chromosome": chromosomes, "position": table.positions(position)})
-    return Labelled(values, columns=table.texts(table.column("id")).fill_null("."), sites=sites)
+    ids = table.texts(table.column("id"))
+    counted, other = table.find("alt", "allele1"), table.find("ref", "allele0")
+    if counted is not None and other is not None:
+        ids = variant_ids(
+            sites.with_columns(id=ids, counted=table.texts(counted), other=table.texts(other))
+        )
+    return Labelled(values, columns=ids.fill_null("."), sites=sites, is_derived=column is None)
 
 
 def _scores(table: Table) -> Floats:
@@ -58,7 +73,7 @@ def _scores(table: Table) -> Floats:
         logs = -(digits.log10().clip(-324) + power.fill_null(0)).to_numpy()
     if np.any(logs < 0):
         raise InputError("it has a p-value above 1.")
-    sizes = -special.ndtri_exp(-logs * math.log(10) - math.log(2))
+    sizes = -special.ndtri_exp(-np.minimum(logs, _DEEPEST) * math.log(10) - math.log(2))
     return np.asarray(sizes if effects is None else np.copysign(sizes, effects))
 
 

@@ -11,9 +11,13 @@ from rareweak import InputError
 from rareweak.arrays import Floats
 from rareweak_service.readers import layout, text
 from rareweak_service.readers.data import Labelled, listing, quoted
-from rareweak_service.readers.layout import ID_NAMES, MISSING, TRUTHS, plain
+from rareweak_service.readers.layout import MINUS, MISSING, TRUTHS, names_ids, plain
 
 _CELLS_AT_ONCE = 4_000_000
+_MOST_ANNOTATIONS = 30  # ids are not sought further to the right
+_PEDIGREE = ("fid", "sid", "pat", "mat", "sex", "phenotype")
+_QUANTITIES = ("z", "p", "pval", "p_value", "beta", "se", "stat", "pos", "bp", "chr", "chrom", "n")
+_SUMMARIES = ("total", "sum", "mean", "average")
 
 
 class Table:
@@ -26,7 +30,7 @@ class Table:
     @classmethod
     def read(cls, path: Path, limit: int, also: Sequence[str] | None = ()) -> "Table":
         """A first row that holds one of the names `also` is a header. None says that none is."""
-        names = None if also is None else (*ID_NAMES, "fid", *map(plain, also))
+        names = None if also is None else ("fid", *map(plain, also))
         return cls(layout.find(text.lines(path, limit), names))
 
     def where(self, kept: pl.Series) -> "Table":
@@ -53,22 +57,30 @@ class Table:
 
     @functools.cached_property
     def id_column(self) -> int | None:
-        """By its header; or the first, if it is text; or the second, as in PLINK's files."""
+        """By its header; or else the first of text; or the second, as in PLINK's files."""
         if self.cells.width == 1:
             return None
         if (named := self.find("iid")) is not None:
             return named
-        if self._names and self._names[0] in ID_NAMES:
+        if self._names and (names_ids(self._names[0]) or self._names[0] in ("", "unnamed: 0")):
             return 0
-        if (named := self.find(*ID_NAMES[:-2])) is not None:
-            return named
-        if not self._is_text(0):
-            return None
-        return int(not self.header and self.cells.width > 2 and self._is_text(1))
+        columns = range(min(self.cells.width, _MOST_ANNOTATIONS))
+        distinct = [c for c in columns if self.cells.to_series(c).is_unique().all()]
+        for column in distinct if self._names else []:
+            if names_ids(self._names[column]):
+                return column
+        if self._is_text(0):
+            return int(not self.header and self.cells.width > 2 and self._is_text(1))
+        return next((column for column in distinct if self._is_text(column)), None)
 
     @property
     def ids(self) -> pl.Series | None:
-        return None if self.id_column is None else self.texts(self.id_column).fill_null("")
+        if self.id_column is None:
+            return None
+        ids = self.texts(self.id_column).fill_null("")
+        if ids[-1].lower() in _SUMMARIES:
+            raise InputError(f"its last row, {quoted(ids[-1])}, sums up the others. Remove it.")
+        return ids
 
     @functools.cached_property
     def data_columns(self) -> list[int]:
@@ -109,18 +121,23 @@ class Table:
         return pl.Series(np.maximum(values, 0), dtype=pl.Int64)
 
     def vector(self, name: str | None) -> Labelled:
-        """A column; or the only row."""
-        if name is None and self.cells.height == 1 and len(self.data_columns) > 1:
+        """A column; or the only row, unless its columns are different quantities."""
+        is_row = self.cells.height == 1 and self.find(*_QUANTITIES) is None
+        if name is None and is_row and len(self.data_columns) > 1:
             row = self.matrix()
             return Labelled(row.values[0], columns=row.columns)
         column = self.column(name)
-        return Labelled(
-            self.numbers([column])[:, 0], columns=None if column == self.id_column else self.ids
-        )
+        ids = None if column == self.id_column else self.ids
+        return Labelled(self.numbers([column])[:, 0], columns=ids)
 
-    def matrix(self) -> Labelled:
-        header = pl.Series(self.header).gather(self.data_columns) if self.header else None
-        values = self.numbers(self.data_columns)
+    def matrix(self, without: Sequence[str] = ()) -> Labelled:
+        """Of all but the ids, the named columns, and the pedigree that PLINK's .raw starts with."""
+        left_out = {self.column(name) for name in without}
+        if self.find("iid") is not None and self.find("pat") is not None:
+            left_out |= {self._names.index(name) for name in _PEDIGREE if name in self._names}
+        columns = [column for column in self.data_columns if column not in left_out]
+        header = pl.Series(self.header).gather(columns) if self.header else None
+        values = self.numbers(columns)
         if np.all(np.abs(values) <= 2) and np.all(values == values.astype(np.int8)):
             return Labelled(values.astype(np.int8), self.ids, header)
         return Labelled(values, self.ids, header)
@@ -134,6 +151,7 @@ class Table:
         numbers = cells.cast(pl.Float64, strict=False)
         odd = numbers.is_null().arg_true()
         words = cells.gather(odd).fill_null("").str.strip_chars().str.to_lowercase().replace(TRUTHS)
+        words = words.str.replace(MINUS, "-")
         if self._layout.has_decimal_commas:
             words = words.str.replace(",", ".", literal=True)
         mended = words.cast(pl.Float64, strict=False)

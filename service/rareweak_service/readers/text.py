@@ -44,7 +44,7 @@ def lines(path: Path, limit: int) -> pl.DataFrame:
         raise InputError("the file holds zero bytes, so is not UTF-8 text. Save it as UTF-8.")
     split = pl.Series("text", [text.replace("\r\n", "\n").replace("\r", "\n")]).str.split("\n")
     numbered = split[0].alias("text").to_frame().with_row_index("number", 1)
-    found: pl.DataFrame = numbered.filter(pl.col("text").str.contains(r'[^\s,;"]'))
+    found: pl.DataFrame = numbered.filter(pl.col("text").str.contains(r'[^\s,;"]|^""$'))
     if found.is_empty():
         raise InputError("the file is empty.")
     return found

@@ -100,7 +100,7 @@ def _sites(reader: Any) -> Iterator[tuple[tuple[Any, ...], NDArray[np.int8]]]:
             place = variant.CHROM, variant.ID, variant.POS
         except Exception:  # it raises nothing narrower
             raise InputError(
-                f"variant {record} of the VCF is damaged, cut short, or has no GT."
+                f"variant {record} of the VCF is blank, damaged, cut short, or has no GT."
             ) from None
         if alleles.shape[1] > 3 or alleles[:, :-1].max() > len(alts):
             raise InputError(

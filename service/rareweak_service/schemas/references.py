@@ -53,8 +53,8 @@ class DatasetRef(Body):
     def texts(self) -> "Labelled":
         return self._files.texts(self.column, self.array)
 
-    def matrix(self) -> "Labelled":
-        found = self._files.matrix(self.array, self.haplotypes)
+    def matrix(self, without: tuple[str, ...] = ()) -> "Labelled":
+        found = self._files.matrix(self.array, self.haplotypes, without)
         if len(found.values.shape) != 2 or self.column:
             raise InputError("it gives one column, where a matrix is needed.")
         return found.transposed() if self.transpose else found
