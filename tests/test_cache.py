@@ -44,3 +44,12 @@ def test_a_failed_build_is_tried_again():
     with pytest.raises(ZeroDivisionError):
         cache.remember("fails", lambda: 1 / 0)
     assert cache.remember("fails", lambda: 1) == 1
+
+
+def test_hits_only_builds_nothing():
+    key = object()
+    with cache.hits_only(), pytest.raises(cache.MissError):
+        cache.remember(key, lambda: 1)
+    assert cache.remember(key, lambda: 2) == 2
+    with cache.hits_only():
+        assert cache.remember(key, lambda: 3) == 2

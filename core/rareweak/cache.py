@@ -4,11 +4,13 @@ Only values that their key determines may be stored, so the cache can change how
 takes and never what it is.
 """
 
+import contextlib
 import gc
 import sys
 import threading
 import types
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextvars import ContextVar
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -34,6 +36,10 @@ def footprint(root: object) -> int:
     return total
 
 
+class MissError(Exception):
+    """Something that is not cached was needed."""
+
+
 class _Store:
     def __init__(self) -> None:
         self.entries: LRUCache[Hashable, Any] = LRUCache(DEFAULT_BYTES, footprint)
@@ -42,6 +48,7 @@ class _Store:
 
 
 _store = _Store()
+_may_build = ContextVar("may_build", default=True)
 
 
 def resize(capacity: int) -> None:
@@ -55,9 +62,21 @@ def used_bytes() -> int:
     return int(_store.entries.currsize)
 
 
+@contextlib.contextmanager
+def hits_only() -> Iterator[None]:
+    """Inside, `remember` raises `MissError` instead of building or waiting."""
+    token = _may_build.set(False)
+    try:
+        yield
+    finally:
+        _may_build.reset(token)
+
+
 def remember(key: Hashable, build: Callable[[], Value]) -> Value:
     """The value stored under `key`, from `build` if need be. Concurrent callers build it once."""
     with _store.changed:
+        if key not in _store.entries and not _may_build.get():
+            raise MissError
         while key in _store.building:
             _store.changed.wait()
         if key in _store.entries:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import signal
 import threading
 from collections.abc import AsyncIterator
@@ -95,6 +96,7 @@ def _work(worker: Worker) -> None:
 async def _warm_up() -> None:
     for step in warm_up_steps():
         await asyncio.to_thread(step)
+    gc.freeze()  # or every full collection stops the loop to search the libraries' objects
 
 
 def _set_by_signals(worker: Worker) -> asyncio.Event:

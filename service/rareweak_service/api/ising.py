@@ -1,10 +1,10 @@
 """Routes under /v1/ising."""
 
-from fastapi import Response
+from fastapi import Request, Response
 
 from rareweak.calibration.results import Result
 from rareweak.ising import Description
-from rareweak_service.api.transport import answer, described, json_router
+from rareweak_service.api.transport import answer, answer_from_cache, described, json_router
 from rareweak_service.operations import ising as operations
 from rareweak_service.schemas.ising import (
     IsingBatchRequest,
@@ -20,13 +20,13 @@ router = json_router("ising")
 
 
 @router.post("/test", operation_id="ising_test", response_model=described(Result))
-async def test(body: IsingTestRequest) -> Response:
+async def test(body: IsingTestRequest, request: Request) -> Response:
     """Test whether some sites of a binary vector lean further than a known Ising model allows.
 
     Gives `magnetization`, `centered` and `hc_star` with their p-values, and `combined`, the one
     p-value for a caller who does not want to choose among them.
     """
-    return await answer(operations.test, body)
+    return await answer_from_cache(operations.test, body, request)
 
 
 @router.post("/batch", operation_id="ising_batch", response_model=described(operations.NamedBatch))

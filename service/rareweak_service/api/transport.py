@@ -1,5 +1,6 @@
 """JSON in and out, fast enough for large arrays, with the computation off the event loop."""
 
+import contextlib
 from collections.abc import Callable, Coroutine
 from inspect import signature
 from typing import Annotated, Any, TypeVar
@@ -8,6 +9,7 @@ from fastapi import APIRouter, Depends, Request, Response
 from fastapi.routing import APIRoute
 from pydantic import with_config
 
+from rareweak import WorkLimitError, cache, resources
 from rareweak_service.api import bodies
 from rareweak_service.api.problems import documented
 from rareweak_service.api.threads import off_loop, stop_when_client_leaves
@@ -19,6 +21,7 @@ from rareweak_service.storage.datasets import OwnedDatasets
 Argument = TypeVar("Argument")
 Outcome = TypeVar("Outcome")
 
+_TINY_BODY = 2**14
 _SMALL_BODY = 2**18  # parsing this takes about as long as a thread may hold the GIL anyway
 
 
@@ -39,6 +42,20 @@ def as_json(result: object, status: int = 200, location: str | None = None) -> R
 async def answer(operation: Callable[[Argument], object], body: Argument) -> Response:
     """Run an operation in a worker thread, and send its result as JSON."""
     return await off_loop(lambda: as_json(operation(body)))
+
+
+async def answer_from_cache(
+    operation: Callable[[Argument], object], body: Argument, request: Request
+) -> Response:
+    """`answer`; but a small request whose null is cached is quicker than a hand-over."""
+    if len(request.scope["body"]) < _TINY_BODY and not request.scope["datasets"]:
+        with (
+            contextlib.suppress(cache.MissError, WorkLimitError),
+            cache.hits_only(),
+            resources.scope(max_seconds=0),
+        ):
+            return as_json(operation(body))
+    return await answer(operation, body)
 
 
 def described(result: type[Outcome]) -> type[Outcome]:

@@ -1,7 +1,9 @@
 """Running a request here or on a service, and writing its result."""
 
+import atexit
 import contextlib
 import functools
+import gc
 import json
 import math
 import sys
@@ -69,8 +71,13 @@ class Run:
             from rareweak_service.cli.remote import Remote
 
             return Remote(self.url)
+        # Searching the libraries' objects for garbage, now and at exit, would slow a small test.
+        gc.disable()
         from rareweak_service.cli.local import Local
 
+        gc.freeze()
+        gc.enable()
+        atexit.register(gc.freeze)
         return Local(self.threads)
 
     def _encoded(self, request: dict[str, Any]) -> bytes:
@@ -116,23 +123,18 @@ def _explained() -> Iterator[None]:
 @contextlib.contextmanager
 def _progress_bar(title: str) -> Iterator[Report]:
     """Appears with the first report of work that has more than one part."""
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
+    with contextlib.ExitStack() as stack:
 
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    bar = Progress(*columns, console=Console(stderr=True), redirect_stdout=False)
-    task = bar.add_task(title)
+        @functools.cache
+        def bar() -> Any:
+            from rich.console import Console
+            from rich.progress import MofNCompleteColumn, Progress
 
-    def report(done: int, total: int) -> None:
-        if total > 1:
-            bar.update(task, completed=done, total=total)
-            bar.start()
+            columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+            shown = Progress(*columns, console=Console(stderr=True), redirect_stdout=False)
+            return functools.partial(stack.enter_context(shown).update, shown.add_task(title))
 
-    try:
-        yield report
-    finally:
-        if bar.live.is_started:
-            bar.stop()
+        yield lambda done, total: total > 1 and bar()(completed=done, total=total)
 
 
 def _tell_the_rest(result: dict[str, Any]) -> None:

@@ -41,6 +41,7 @@ def refine(
     }
     if not wanted or (walk := null.walk(design)) is None:
         return
+    resources.require_time(len(wanted) * walk.seconds, "smallest_p", "Raise")
     rows = np.array(list(wanted))
     rows = rows[walk.mixes_from(data[rows])]
     if not len(rows):
