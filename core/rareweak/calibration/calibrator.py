@@ -1,5 +1,6 @@
 """The one calibrator: every test hands it data and a null, and gets p-values."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -126,6 +127,7 @@ def _apart(
     return [estimates for (estimates,) in found], account(max(used), qualities[0], null.assumes)
 
 
+@functools.lru_cache(maxsize=16)
 def _stages(draws: int) -> list[int]:
     """Instalments that double the total each time, and add up to `draws`."""
     counts = [min(_FIRST_STAGE, draws)]

@@ -95,8 +95,9 @@ def _without_nones(x: Any) -> Any:
 
 def filled(calls: Calls) -> Singles:
     """As [individual, site], with each site's mean in place of its missing calls."""
-    is_called, dosages = calls != MISSING, calls.astype(np.float32)
-    if not is_called.all():
+    dosages = calls.astype(np.float32)
+    if calls.max() == MISSING:
+        is_called = calls != MISSING
         means = (calls * is_called).sum(axis=1) / np.maximum(is_called.sum(axis=1), 1)
         np.copyto(dosages, means[:, np.newaxis], where=~is_called, casting="same_kind")
     return dosages.T

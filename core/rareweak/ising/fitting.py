@@ -120,9 +120,10 @@ def _screened_pairs(centred: Floats, neighbours: int) -> tuple[Ints, Ints]:
         resources.checkpoint()
         sizes = np.abs(unit[start : start + _SITES_AT_ONCE] @ unit.T)
         np.fill_diagonal(sizes[:, start:], 0)
-        best = np.argpartition(sizes, -kept, axis=1)[:, -kept:]
-        sites, places = np.nonzero(np.take_along_axis(sizes, best, 1) > _SCREEN / math.sqrt(count))
-        keys.append(pair_keys(start + sites, best[sites, places], n))
+        found = np.flatnonzero(sizes > _SCREEN / math.sqrt(count))
+        sites, others = np.divmod(found[np.lexsort((-sizes.ravel()[found], found // n))], n)
+        is_best = np.arange(len(sites)) - sites.searchsorted(sites) < kept
+        keys.append(pair_keys(start + sites[is_best], others[is_best], n))
     return np.divmod(np.unique(np.concatenate(keys)), n)
 
 

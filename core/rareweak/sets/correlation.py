@@ -6,6 +6,7 @@ from scipy.linalg import lapack
 
 from rareweak import checks
 from rareweak.arrays import Bools, Floats, Singles
+from rareweak.compiled.jit import kernel
 from rareweak.errors import InputError, invalid
 
 _ROUNDING = 1e-3
@@ -39,9 +40,9 @@ def checked(correlation: ArrayLike, n: int) -> Floats:
 
 def of_columns(data: Floats | Singles) -> tuple[Floats, Bools]:
     """The correlations of those columns that vary, and which they are. Takes over `data`."""
-    data -= data.mean(axis=0)
+    data -= np.ones(len(data), dtype=data.dtype) @ data / len(data)  # quicker than its mean
     products = (data.T @ data).astype(np.float64)
-    varies = products.diagonal() > 1e-12
+    varies = products.diagonal() > 1e-9
     if not varies.all():
         products = products[np.ix_(varies, varies)]
     scales = 1 / np.sqrt(products.diagonal())
@@ -52,12 +53,22 @@ def factor(correlation: Floats) -> Floats:
     """F, as [score, rank], with F F' the matrix in some order of the scores. No statistic depends
     on that order, and in it F is lower triangular unless the matrix needed repair."""
     lower, pivots, rank, _ = lapack.dpstrf(correlation, tol=_NO_VARIANCE, lower=True)
-    found: Floats = np.tril(lower[:, :rank])
+    found = _below_diagonal(lower.T, rank)
     if rank == len(correlation):
         return found
     rest = pivots[rank:] - 1
     left = correlation[np.ix_(rest, rest)] - found[rank:] @ found[rank:].T
     return found if np.abs(left).max(initial=0) <= _ROUNDING else _repaired(correlation)
+
+
+@kernel
+def _below_diagonal(columns: Floats, rank: int) -> Floats:
+    """LAPACK leaves the rest as it was. NumPy's `tril` would take a third as long as LAPACK."""
+    found = np.zeros((len(columns), rank))
+    for row in range(len(columns)):
+        for column in range(min(row + 1, rank)):
+            found[row, column] = columns[column, row]
+    return found
 
 
 def _repaired(correlation: Floats) -> Floats:

@@ -3,11 +3,12 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import Depends, Path, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
+from rareweak.power import PowerResult
 from rareweak_service.api import formats
 from rareweak_service.api.problems import documented
 from rareweak_service.api.threads import off_loop
@@ -16,6 +17,7 @@ from rareweak_service.encoding import encode
 from rareweak_service.jobs.desk import Desk
 from rareweak_service.jobs.views import ACTIVE, Job, JobPage, Status
 from rareweak_service.operations.kinds import AnyJob
+from rareweak_service.operations.scan import JoinedScanResult
 from rareweak_service.problems import RefusalError
 from rareweak_service.storage.database import UNAVAILABLE
 
@@ -95,11 +97,15 @@ def get(desk: TheDesk, owner: Owner, job: JobId) -> Response:
 @router.get(
     "/{id}/result",
     operation_id="job_result",
+    response_model=described(PowerResult) | described(JoinedScanResult) | dict[str, Any],
     responses=documented(404, 409),
     openapi_extra=formats.OPENAPI,
 )
 def result(desk: TheDesk, owner: Owner, job: JobId, request: Request) -> Response:
-    """Give the result of a job that has succeeded, as JSON, as a table or as a picture."""
+    """Give the result of a job that has succeeded, as JSON, as a table or as a picture.
+
+    A request that was sent as a job has the answer of its own route.
+    """
     wanted = formats.chosen(request)
     return formats.respond(*desk.result(owner, job), wanted)
 

@@ -23,6 +23,8 @@ _OF_SCORES = ("z", "panel")
 
 @dataclass(frozen=True)
 class JoinedScanResult(scans.ScanResult):
+    """The answer to a scan; `n` is the number of sets that were tested."""
+
     joins: list[Join]
     counted_allele: str | None = None
 

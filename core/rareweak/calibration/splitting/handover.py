@@ -1,5 +1,6 @@
 """When splitting takes over from plain draws, and when its answer is not to be believed."""
 
+import functools
 from collections.abc import Collection
 from typing import Any
 
@@ -16,6 +17,7 @@ from rareweak.calibration.splitting.law import Tails
 from rareweak.calibration.splitting.walk import Walk
 
 _FEW_HITS = 10
+_BELOW_DRAWS = 0.03
 _SPLIT_METHODS = ("simulation", "exchangeable", "permutation")
 
 
@@ -30,7 +32,7 @@ def refine(
 ) -> None:
     """Replace those `estimates`, [data set, statistic], that too few draws support.
 
-    Under a null with a key, the run goes to the floor and is cached, so no answer depends on the
+    Under a null with a key, a run goes to a fixed depth and is cached, so no answer depends on the
     other data sets. Otherwise it goes only as far as the first data set needs.
     """
     sides = design.sides
@@ -46,11 +48,20 @@ def refine(
     rows = rows[walk.mixes_from(data[rows])]
     if not len(rows):
         return
-    tails = _tails(null, walk, design, options, seed, table[0], set().union(*wanted.values()))
+    deepest = options.smallest_p
+    # Where some draws reached the data, a shared run need not go far below them.
+    shallow = deepest if null.key is None else max(_BELOW_DRAWS / options.draws, deepest)
+    every = set().union(*wanted.values())
+
+    @functools.cache
+    def tails(floor: float) -> Tails:
+        return _tails(null, walk, design, floor, seed, table[0], every)
+
     for row in rows.tolist():
         for index in wanted[row]:
-            split = tails.p_value(index, table[row])
-            if split and _agrees(split, estimates[row][index]):
+            earlier = estimates[row][index]
+            split = tails(deepest if earlier.at_floor else shallow).p_value(index, table[row])
+            if split and _agrees(split, earlier):
                 estimates[row][index] = split
 
 
@@ -67,20 +78,21 @@ def _agrees(split: PValue, earlier: PValue) -> bool:
     """A bound stands unless it is bettered; so do draws that found a mode which was missed."""
     if earlier.method == "exact":
         return split.p_value < earlier.p_value
-    return earlier.at_floor or 100 * split.interval.high >= earlier.interval.low
+    return earlier.at_floor or (
+        not split.at_floor and 100 * split.interval.high >= earlier.interval.low
+    )
 
 
 def _tails(
     null: Null,
     walk: Walk,
     design: Design,
-    options: Options,
+    floor: float,
     seed: int,
     values: Floats,
     wanted: set[int],
 ) -> Tails:
     def climb(indices: Collection[int], goal: ladder.Goal | None) -> Tails:
-        floor = options.smallest_p
         resources.require_time(ladder.seconds(walk, floor), "smallest_p", "Raise")
         return Tails(
             ladder.climb(walk, Source(seed, SPLITTING), floor, goal), design, floor, indices
@@ -88,5 +100,5 @@ def _tails(
 
     if null.key is None:
         return climb(wanted, ladder.Goal(values, [part.column for part in design.combined]))
-    key = ("split", null.key, design, seed, options.smallest_p)
+    key = ("split", null.key, design, seed, floor)
     return cache.remember(key, lambda: climb(range(len(design.sides)), None))
