@@ -118,3 +118,14 @@ def test_copying_particles(rng, shape):
     expected = np.where(accepted[:, None], rows(new), rows(old))
     particles.accept(old, new, accepted)
     assert np.array_equal(rows(old), expected)
+
+
+def test_a_lucky_draw_does_not_hide_a_smaller_p_value():
+    model, x = ising.curie_weiss(0.5, n=300), np.arange(300) < 208
+
+    def found(**options):
+        return ising.test(x, model, **options).statistics["magnetization"]
+
+    lucky = next(s for s in range(9999) if not found(seed=s, smallest_p=1, **FORCED).at_floor)
+    assert found().p_value < 2e-6
+    assert 0.5 < found(seed=lucky, **FORCED).p_value / found().p_value < 2

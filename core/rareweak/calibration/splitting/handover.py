@@ -61,6 +61,8 @@ def refine(
         for index in wanted[row]:
             earlier = estimates[row][index]
             split = tails(deepest if earlier.at_floor else shallow).p_value(index, table[row])
+            if split and split.at_floor:  # a draw can reach the data by luck
+                split = tails(deepest).p_value(index, table[row])
             if split and _agrees(split, earlier):
                 estimates[row][index] = split
 
