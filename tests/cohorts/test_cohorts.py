@@ -89,10 +89,10 @@ def test_constant_and_uncalled_sites_are_listed_and_the_rest_used_where_called(r
 
 def test_a_rare_sites_p_value_follows_the_cases_that_have_a_call():
     labels, x = np.arange(2000) < 1000, np.zeros((2000, 1))
-    x[:9], x[1500:] = 1, np.nan
+    x[:9], x[1910:] = 1, np.nan
     (site,) = cohorts.test(x, labels, **QUICK).top_sites
-    law = stats.hypergeom(1500, 9, 1000)
-    assert site.p_value == pytest.approx(law.pmf(9) + law.cdf(3), rel=0.02)
+    law = stats.hypergeom(1910, 9, 1000)
+    assert site.p_value == pytest.approx(law.pmf(9) + law.pmf(0), rel=0.02)
 
 
 def test_every_way_to_write_a_missing_call_agrees():

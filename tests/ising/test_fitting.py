@@ -3,7 +3,7 @@ import pytest
 from scipy import sparse
 
 from rareweak import InputError, ising, power
-from tests.support import assert_levels, european_haplotypes
+from tests.support import assert_level, assert_levels, european_haplotypes
 
 
 @pytest.fixture(scope="module")
@@ -69,4 +69,6 @@ def test_reference_rows_hold_the_level_on_real_haplotypes(rng, splits):
     for _ in range(splits):
         tested, panel = np.split(rng.permutation(haplotypes), [200])
         rows += ising.batch(tested, reference=panel, alternative="two_sided").rows
-    assert_levels(rows, at_least=0.5, draws=400 * splits)
+    assert_levels(rows, draws=400 * splits)
+    # Most haplotypes are copies of a few, so one statistic's tail can be a single large tie.
+    assert_level([row.combined.p_value for row in rows], at_least=0.5, draws=400 * splits)

@@ -51,6 +51,8 @@ EXCHANGEABLE = {"antiferromagnet", "glass", "two clades"}
 
 def check_level(rng, case, alternative, effort):
     sampler, build, rows, at_least = CASES[case]
+    if (case, alternative) == ("six blocks", "greater"):
+        at_least = 0  # all +1 has probability 0.3, and no magnetization has a smaller p-value
     model, x = build(rng, rows * effort)
     draws = 128 * effort - 1 if case in EXCHANGEABLE else 9999 * effort
     result = ising.batch(x, model, alternative=alternative, seed=1, draws=draws)

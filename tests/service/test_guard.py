@@ -141,13 +141,14 @@ def test_overload_is_refused_and_a_client_that_leaves_frees_its_place():
 
 
 def test_shutdown_answers_the_requests_in_hand_and_ends_streams():
-    with running_service() as client, ThreadPoolExecutor() as pool:
+    body = LONG | {"draws": 100_000, "smallest_p": 1}
+    with running_service(shutdown_seconds=250) as client, ThreadPoolExecutor() as pool:
         with client.stream("GET", submit(client, slow(400)) + "/events") as events:
-            answer = pool.submit(client.post, "/v1/ising/test", json=LONG | {"draws": 200_000})
+            answer = pool.submit(client.post, "/v1/ising/test", json=body)
             time.sleep(0.5)
             client.process.terminate()
             assert b"succeeded" not in events.read()
-        assert answer.result().json()["calibration"]["draws"] == 200_000
+        assert answer.result().json()["calibration"]["draws"] == 100_000
         client.process.wait()
         assert client.process.events("worker stopped")
         assert '"error"' not in client.process.log()

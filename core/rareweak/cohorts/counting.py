@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from rareweak.arrays import Floats, Words
 from rareweak.cohorts.sites import (
     ALLELES,
+    FEW_ALLELES,
     FIXED_MEAN,
     FIXED_VARIANCE,
     MEAN,
@@ -38,7 +39,6 @@ BURDEN, CENTERED = 5, 6
 
 COLUMNS = 7
 _RUN = 127  # additions that a byte holds
-_FEW_ALLELES = 48
 
 _SCORE, _SURPRISE, _CHANCE = range(3)  # rows of the scratch space
 
@@ -127,7 +127,7 @@ def _score(sites: Sites, site: int, words: Words, work: Floats) -> None:
         rescaled = excess * root(moments[VARIANCE] / variance)
         store(work, _SCORE, where(variance > 0, rescaled, 0))
     _look_up(sites.surprises[start:stop], moments[MEAN] - first, work)
-    if first_gap < last_gap and moments[ALLELES] <= _FEW_ALLELES:
+    if first_gap < last_gap and moments[ALLELES] <= FEW_ALLELES:
         _retilt(sites.chances[start:stop], first, moments, count, excess, work)
 
 

@@ -4,14 +4,17 @@ Recounting gives each site the right law, but not the sites the right correlatio
 scores are correlated only through the individuals called at both, and the smaller group weighs
 most. If it is the better called, the observed scores are more correlated than any permutation's:
 with LD, 15% cases, and 1% against 30% missing, `berk_jones` would reject 11% of the time.
+
+A rare site also has few possible p-values, and which they are depends on the cases that are called.
 """
 
 import numpy as np
 
-from rareweak.arrays import Bools
+from rareweak.arrays import Bools, Ints
 from rareweak.calibration.null import Design
 from rareweak.calibration.seeds import PILOT
 from rareweak.cohorts.groups import MISSING, Calls, Groups, filled
+from rareweak.cohorts.sites import FEW_ALLELES
 from rareweak.sets.correlation import of_columns
 from rareweak.sparse.statistics import STATISTICS
 
@@ -22,11 +25,16 @@ NOTE = (
 
 _SIGNIFICANT = 3.0
 _TOLERATED = 0.02  # relative error in the variance of a sum over the sites
+_EVEN = 0.9  # the ratio of the call rates
+_RARE_SHARE = 0.1
 _NEIGHBOURS = 256
 
 
-def misleads(calls: Calls, groups: Groups, design: Design) -> bool:
-    """Whether permutations would misjudge a statistic. No genotype meets a label here."""
+def misleads(calls: Calls, groups: Groups, design: Design, alleles: Ints) -> bool:
+    """Whether permutations would misjudge a statistic. No genotype meets a label here.
+
+    `alleles` counts the rarer allele of each site that is used.
+    """
     rates, stratum = (calls != MISSING).mean(axis=0), groups.stratum_of_each()
     sizes = np.diff(groups.starts)
     expected = (groups.cases / sizes)[stratum]
@@ -35,6 +43,10 @@ def misleads(calls: Calls, groups: Groups, design: Design) -> bool:
     if (centred @ groups.is_case) ** 2 <= _SIGNIFICANT**2 * (usual @ centred**2) + 1e-12:
         return False
     if STATISTICS["hc_star"] in design.reported:  # its deficits feel how discrete the sites are
+        return True
+    in_cases, in_controls = rates[groups.is_case].mean(), rates[~groups.is_case].mean()
+    is_uneven = min(in_cases, in_controls) < _EVEN * max(in_cases, in_controls)
+    if is_uneven and np.sum(alleles <= FEW_ALLELES) > _RARE_SHARE * len(alleles):
         return True
     called = np.bincount(stratum, rates * groups.is_case) / np.maximum(
         np.bincount(stratum, rates), 1e-9

@@ -104,9 +104,8 @@ def of_calls(
     """`test` with checked arguments."""
     calls, design = groups.arranged(calls), question.design
     tallies, note = Tallies(calls, groups), None
-    if tallies.called.min(initial=calls.shape[1]) < calls.shape[1] and missing.misleads(
-        calls, groups, design
-    ):
+    has_gaps = (tallies.called < calls.shape[1]).any()
+    if has_gaps and missing.misleads(calls, groups, design, tallies.alleles):
         calls, note = missing.evened(calls, groups), missing.NOTE
         tallies = Tallies(calls, groups)
     used = tallies.used

@@ -14,6 +14,9 @@ MOMENTS = FIXED_MEAN, FIXED_VARIANCE, MEAN, VARIANCE, ALLELES, SIGN = range(6)
 """Of a site's count in the cases: over the strata where it has every call; and over all of them,
 with missing calls shared evenly between the labels. Then its total, and its sign in the burden."""
 
+FEW_ALLELES = 48
+"""A site with no more than this has a coarse law."""
+
 _DEEP_SURPRISE = 40.0
 
 
@@ -62,6 +65,7 @@ class Tallies:
         self._drawn = np.where(is_mixed, np.minimum(np.maximum(share, 1), called - 1), share)
         self._variances = self._spreads * self._drawn * (called - self._drawn)
         self.used: Ints = np.flatnonzero(self._variances.sum(axis=1) > 0)
+        self.alleles: Ints = (counts[..., 1] + 2 * counts[..., 2]).sum(axis=1)[self.used]
 
     def carriers(self) -> Bools:
         """[used site, individual]: who has the rarer allele."""

@@ -23,6 +23,8 @@ from rareweak.ising.spins import in_every_lane
 from rareweak.ising.statistics import Statistics
 from rareweak.ising.walk import SpinWalk
 
+_MOST_SPLIT_SITES = 200_000  # splitting holds 2 KB for each
+
 
 @dataclass(frozen=True)
 class _IsingNull:
@@ -41,6 +43,8 @@ class _IsingNull:
             walk = SpinWalk(self.model, sampler, self.measure, design)
             return walk if walk.is_sound else None
 
+        if self.model.n > _MOST_SPLIT_SITES:
+            return None
         return cache.remember(("walk", self.key, design), build)
 
 
