@@ -154,6 +154,18 @@ def test_shutdown_answers_the_requests_in_hand_and_ends_streams():
         assert '"error"' not in client.process.log()
 
 
+def test_a_request_that_outlasts_the_shutdown_is_told_to_retry():
+    with (
+        running_service(shutdown_seconds=1, max_seconds=10**6) as client,
+        ThreadPoolExecutor() as pool,
+    ):
+        answer = pool.submit(client.post, "/v1/ising/test", json=LONG)
+        time.sleep(2)
+        client.process.terminate()
+        problem(answer.result(), 503)
+        client.process.wait(60)
+
+
 def counted(client, name, **labels):
     families = text_string_to_metric_families(client.get("/metrics").text)
     samples = (sample for family in families for sample in family.samples)

@@ -3,6 +3,7 @@
 This is plain ASGI, since Starlette's middleware class would double the time of a small request.
 """
 
+import asyncio
 import random
 import re
 import time
@@ -15,6 +16,7 @@ from rareweak_service.api.guard import Guard
 from rareweak_service.problems import RefusalError
 
 _USABLE_ID = re.compile(rb"[\w.-]{1,64}")
+_CLOSING = RefusalError(503, "The service is shutting down.", {"Retry-After": "5"})
 _PROBES = ("/healthz", "/readyz")
 _METHODS = ("GET", "POST", "DELETE")
 
@@ -42,6 +44,10 @@ class Front:
 
         try:
             await self._guarded(scope, headers, receive, stamped)
+        except asyncio.CancelledError:
+            if status:
+                raise
+            await problems.answer_to(_CLOSING)(scope, receive, stamped)
         except Exception as error:
             if not isinstance(error, RefusalError):
                 logs.failure("request crashed", error, request_id=request_id.decode())
