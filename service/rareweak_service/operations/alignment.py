@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 
 from rareweak.errors import invalid
+from rareweak_service.operations import joins
+from rareweak_service.readers.data import quoted
 from rareweak_service.schemas.references import named
 
 
@@ -23,9 +25,7 @@ def aligned(array: Any, name: str, ids: Any, owner: str) -> Any:
     source = getattr(array, "source", None)
     if ids is None or source is None:
         return array
-    from rareweak_service.operations import joins  # noqa: PLC0415 - polars is slow to import
-
-    if joins.overlap(source.rows, ids) > joins.overlap(source.columns, ids):
+    if joins.is_turned(ids, source.columns, source.rows):
         array, source = array.T, source.transposed()
     if source.columns is None:
         return array
@@ -34,7 +34,7 @@ def aligned(array: Any, name: str, ids: Any, owner: str) -> Any:
         counts = (
             f"lacks {join.only_first} of the sites of {owner}, and has {join.only_second} others"
         )
-        raise invalid((name,), f"{counts}, such as {join.unmatched[0][:40]!r}.")
+        raise invalid((name,), f"{counts}, such as {quoted(join.unmatched[0])}.")
     return named(array[..., places], dataclasses.replace(source, columns=ids))
 
 
@@ -43,8 +43,6 @@ def square(matrix: Any, name: str) -> Any:
     source = getattr(matrix, "source", None)
     if source is None or source.rows is None or source.columns is None:
         return matrix, source and (source.columns if source.rows is None else source.rows)
-    from rareweak_service.operations import joins  # noqa: PLC0415 - polars is slow to import
-
     if joins.overlap(source.rows, source.columns) != len(source.columns):
         return matrix, source.rows  # R rewrites the ids in a header, but keeps their order
     return np.asarray(matrix)[

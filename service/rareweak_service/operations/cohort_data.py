@@ -67,9 +67,7 @@ def cohort_of(x: Any, labels: Any, strata: Any) -> Cohort:
         if isinstance(given, DatasetRef)
     }
     ids = files["labels"].columns if "labels" in files else None
-    if matrix.sites is None and joins.overlap(matrix.columns, ids) > joins.overlap(
-        matrix.rows, ids
-    ):
+    if matrix.sites is None and joins.is_turned(ids, matrix.rows, matrix.columns):
         matrix = matrix.transposed()
     count, reports = matrix.values.shape[0], []
     columns = {"labels": labels, "strata": strata}

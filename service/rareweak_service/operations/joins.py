@@ -57,3 +57,8 @@ def by_id(first: str, ids: pl.Series, second: str, others: pl.Series) -> tuple[I
 def overlap(ids: pl.Series | None, others: pl.Series | None) -> int:
     """How many of `ids` are among the `others`."""
     return 0 if ids is None or others is None else int(ids.is_in(others.implode()).sum())
+
+
+def is_turned(ids: pl.Series | None, expected: pl.Series | None, other: pl.Series | None) -> bool:
+    """Whether more of a matrix's `other` axis than of the `expected` one is among the `ids`."""
+    return overlap(other, ids) > overlap(expected, ids)

@@ -75,9 +75,7 @@ def _of_scores(job: ScanJob) -> Scan:
     names, places, panel, reports = _names(job, scores), scores.sites, None, []
     if job.panel is not None:
         matrix = matrix_of(job.panel, "panel")
-        if matrix.sites is None and joins.overlap(matrix.rows, names) > joins.overlap(
-            matrix.columns, names
-        ):
+        if matrix.sites is None and joins.is_turned(names, matrix.columns, matrix.rows):
             matrix = matrix.transposed()
         if matrix.columns is None:
             panel, reports = View(matrix), [joins.by_position("z", "panel", len(names))]

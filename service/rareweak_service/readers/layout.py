@@ -14,8 +14,8 @@ _ID_NAME = re.compile(
     r"|haplotype|snp|rs|variant|marker|site|gene)[_. ]?(id|name)?"
 )
 _SPOILED_NUMBER = re.compile(r"\W?\d*[.,]?\d+\W*\w?")
-_CORNERS = ("", "unnamed: 0")
 
+CORNERS = ("", "unnamed: 0")
 MISSING = ("", "na", "nan", "n/a", "#n/a", "null", "none", ".")
 MINUS = "\N{MINUS SIGN}"
 TRUTHS = {"true": "1", "false": "0"}
@@ -68,7 +68,7 @@ def find(lines: pl.DataFrame, header_names: tuple[str, ...] | None) -> Layout:
     cells = _cells(body, separator, width)
     while cells.width > 1 and not (header and header[-1]) and cells[:, -1].is_null().all():
         cells, header = cells[:, :-1], header and header[:-1]  # after a separator that ends a line
-    if header and plain(header[0]) in _CORNERS and _is_row_numbers(cells[:, 0], header[1:]):
+    if header and plain(header[0]) in CORNERS and _is_row_numbers(cells[:, 0], header[1:]):
         cells, header = cells[:, 1:], header[1:]
     if header == _counted(len(header or [])):  # pandas' names for columns that have none
         header = None

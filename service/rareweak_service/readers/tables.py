@@ -11,7 +11,7 @@ from rareweak import InputError
 from rareweak.arrays import Floats
 from rareweak_service.readers import layout, text
 from rareweak_service.readers.data import Labelled, listing, quoted
-from rareweak_service.readers.layout import MINUS, MISSING, TRUTHS, names_ids, plain
+from rareweak_service.readers.layout import CORNERS, MINUS, MISSING, TRUTHS, names_ids, plain
 
 _CELLS_AT_ONCE = 4_000_000
 _MOST_ANNOTATIONS = 30  # ids are not sought further to the right
@@ -62,7 +62,7 @@ class Table:
             return None
         if (named := self.find("iid")) is not None:
             return named
-        if self._names and (names_ids(self._names[0]) or self._names[0] in ("", "unnamed: 0")):
+        if self._names and (names_ids(self._names[0]) or self._names[0] in CORNERS):
             return 0
         columns = range(min(self.cells.width, _MOST_ANNOTATIONS))
         distinct = [c for c in columns if self.cells.to_series(c).is_unique().all()]
