@@ -8,9 +8,9 @@ import numpy as np
 
 from benchmarks.timing import best_times, on_core, print_header, print_row
 from rareweak import mixtures
-from rareweak.calibration.seeds import Source
-from rareweak.sparse import exact
-from rareweak.sparse.nulls import UniformNull
+from rareweak.calibration.seeds import SeedSequence
+from rareweak.statistics import exact
+from rareweak.statistics.nulls import UniformNull
 
 _SCRIPT = Path(__file__).with_name("qqconf.R")
 
@@ -48,7 +48,10 @@ def main() -> None:
         _report("Exact, n = 1,000,000, HC* = 5", ours, "qqconf, n = 100,000", theirs, "1x", "")
         null = UniformNull(1000)
         ours, theirs = best_times(
-            [lambda: next(null.draws([10_000], Source(0), None)), partial(with_numpy, 1000, 10_000)]
+            [
+                lambda: next(null.draws([10_000], SeedSequence(0), None)),
+                partial(with_numpy, 1000, 10_000),
+            ]
         )
         _report("10,000 draws, n = 1000", ours, "NumPy, HC* alone", theirs, "4x", "")
 

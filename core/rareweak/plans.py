@@ -1,10 +1,14 @@
 """Long work as independent parts, which may be done in any order and on any machine."""
 
+import functools
 from collections.abc import Callable
-from typing import Protocol, TypeVar
+from dataclasses import dataclass
+from typing import Any, Generic, ParamSpec, Protocol, TypeVar, cast
 
 from rareweak import resources
 
+Arguments = ParamSpec("Arguments")
+Changed = TypeVar("Changed")
 Part = TypeVar("Part")
 Outcome_co = TypeVar("Outcome_co", covariant=True)
 
@@ -41,3 +45,45 @@ def carry_out(plan: Plan[Part, Outcome_co], advance: Callable[[], object]) -> Ou
         return done
 
     return plan.finish(resources.in_parallel(part, range(plan.size)))
+
+
+@dataclass(frozen=True)
+class Task(Generic[Outcome_co]):
+    """A plan of one part: work whose arguments have been checked, and that is not divided."""
+
+    seconds: float
+    run: Callable[[], Outcome_co]
+
+    @property
+    def size(self) -> int:
+        return 1
+
+    def part(self, index: int) -> Outcome_co:
+        return self.run()
+
+    def finish(self, parts: list[Any]) -> Outcome_co:
+        return cast(Outcome_co, parts[0])
+
+    def then(self, change: Callable[[Outcome_co], Changed]) -> "Task[Changed]":
+        """The same work, with `change` applied to its result."""
+        return Task(self.seconds, lambda: change(self.run()))
+
+
+class Planned(Protocol[Arguments, Outcome_co]):
+    """A function that can also say what a call would cost, without making it."""
+
+    def __call__(self, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Outcome_co: ...
+
+    def plan(self, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Task[Outcome_co]:
+        """Check the arguments, and give the work that is left."""
+
+
+def planned(plan: Callable[Arguments, Task[Changed]]) -> Planned[Arguments, Changed]:
+    """Make a function that runs the task that `plan` returns, and keeps `plan` as an attribute."""
+
+    @functools.wraps(plan)
+    def run(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Changed:
+        return plan(*args, **kwargs).run()
+
+    vars(run)["plan"] = plan
+    return cast(Planned[Arguments, Changed], run)

@@ -6,13 +6,13 @@ from functools import partial
 import numpy as np
 
 from rareweak import boundaries, cohorts, mixtures, power, sets
-from rareweak.calibration.options import Choices
+from rareweak.calibration.options import TestOptions
 from rareweak.ising.fitting import fit
 from rareweak.ising.models import matrices, named
 from rareweak.ising.models.model import Model
 from rareweak.ising.operations import batch, sample, test
 
-_SPLIT_ONCE: Choices = {"seed": 0, "draws": 1, "smallest_p": 0.1}
+_SPLIT_ONCE: TestOptions = {"seed": 0, "draws": 1, "smallest_p": 0.1}
 
 
 def warm_up_steps() -> list[Callable[[], object]]:

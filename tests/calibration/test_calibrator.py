@@ -10,14 +10,14 @@ from scipy import signal, stats
 
 from rareweak.calibration import calibrator, p_values
 from rareweak.calibration.diagnostics import Mixing
-from rareweak.calibration.null import Design, Draws, ExactTails, Quality, Statistic
+from rareweak.calibration.null import Draws, ExactTails, SamplerInfo, Statistic, TestSpec
 from rareweak.calibration.options import Options
 from rareweak.calibration.pool import Pool
 from tests.support import assert_level
 
-QUALITY = Quality("simulation", "normal", certified=True)
+QUALITY = SamplerInfo("simulation", "normal", certified=True)
 PARTS = tuple(Statistic(name, column) for column, name in enumerate("abc"))
-DESIGN = Design(PARTS, PARTS)
+SPEC = TestSpec(PARTS, PARTS)
 
 
 @dataclass
@@ -33,10 +33,10 @@ class Normals:
     def statistics(self, data):
         return np.asarray(data, dtype=float)
 
-    def exact_tails(self, design):
+    def exact_tails(self, spec):
         return self.exact
 
-    def walk(self, design):
+    def walk(self, spec):
         return None
 
     def draws(self, counts, source, given):
@@ -65,20 +65,20 @@ def naive_combined_hits(draws, observed, parts):
 def test_combined_ranks_the_observation_in_one_pool_with_the_draws(seed, count, levels, tails):
     table = np.random.default_rng(seed).integers(levels, size=(count + 20, 3)).astype(float)
     parts = tuple(part._replace(tail=tail) for part, tail in zip(PARTS, tails, strict=True))
-    pool = Pool(Draws(table[:count], QUALITY), Design(parts, parts))
+    pool = Pool(Draws(table[:count], QUALITY), TestSpec(parts, parts))
     expected = [naive_combined_hits(table[:count], row, parts) for row in table[count:]]
     assert pool.hits(table[count:])[0][:, -1].tolist() == expected
 
 
 def test_a_value_equal_to_a_draw_up_to_rounding_is_a_tie():
-    pool = Pool(Draws(np.array([[0.3] * 3, [0.0] * 3]), QUALITY), DESIGN)
+    pool = Pool(Draws(np.array([[0.3] * 3, [0.0] * 3]), QUALITY), SPEC)
     observed = np.array([[0.1 + 0.2] * 3, [0.3 + 1e-8] * 3])
     assert pool.hits(observed)[0][:, 0].tolist() == [1, 0]
 
 
 def test_combined_holds_its_level_with_few_draws(rng):
     results = [
-        calibrator.test_one(Normals(), DESIGN, rng.standard_normal((1, 3)), 3, Options(seed, 59))
+        calibrator.test_one(Normals(), SPEC, rng.standard_normal((1, 3)), 3, Options(seed, 59))
         for seed in range(3000)
     ]
     assert_level([result.combined.p_value for result in results], at_least=0.5)
@@ -87,7 +87,7 @@ def test_combined_holds_its_level_with_few_draws(rng):
 
 def test_stopping_early_holds_the_level_and_spares_most_draws(rng):
     data = np.vstack([rng.standard_normal((2000, 3)), [9, 0, 0]])
-    result = calibrator.test_many(Normals(depends_on_data=True), DESIGN, data, 3, Options(1, 2000))
+    result = calibrator.test_many(Normals(depends_on_data=True), SPEC, data, 3, Options(1, 2000))
     *rows, strong = result.rows
     assert_level([row.combined.p_value for row in rows], at_least=1)
     assert_level([row.statistics["b"].p_value for row in rows], at_least=1)
@@ -98,7 +98,7 @@ def test_stopping_early_holds_the_level_and_spares_most_draws(rng):
 
 def test_at_its_floor_combined_takes_three_times_an_exact_p_value():
     null = Normals(exact=ExactTails({PARTS[0]: lambda table: [stats.norm.logsf(table[:, 0])] * 2}))
-    far, near = calibrator.test_many(null, DESIGN, [[7, 0, 0], [0, 7, 0]], 3, Options(1)).rows
+    far, near = calibrator.test_many(null, SPEC, [[7, 0, 0], [0, 7, 0]], 3, Options(1)).rows
     assert far.combined.p_value == pytest.approx(3 * stats.norm.sf(7))
     assert 1e-4 <= near.combined.p_value <= 3e-4
     assert far.combined.at_floor
@@ -108,7 +108,7 @@ def test_at_its_floor_combined_takes_three_times_an_exact_p_value():
 @pytest.mark.parametrize("hits", [0, 4, 500, 1000])
 @pytest.mark.parametrize("efficiency", [1, 0.5])
 def test_intervals_are_clopper_pearson_on_the_effective_draws(hits, efficiency):
-    quality = Quality("simulation", "gibbs", True, efficiency=efficiency)
+    quality = SamplerInfo("simulation", "gibbs", True, efficiency=efficiency)
     interval = p_values.counted(hits, 1000, 1, hits == 0, quality).interval
     expected = stats.binomtest(int(hits * efficiency), int(1000 * efficiency)).proportion_ci()
     assert (interval.low, interval.high) == pytest.approx(tuple(expected))

@@ -6,7 +6,7 @@ from scipy import stats
 
 from rareweak import InputError, cohorts
 from tests.cohorts import naive
-from tests.sparse.naive import statistics
+from tests.statistics.naive import statistics
 
 QUICK = {"draws": 99, "smallest_p": 1}
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from rareweak import MixingError, ising
-from rareweak.calibration.seeds import PILOT, Source
+from rareweak.calibration.seeds import PILOT, SeedSequence
 from rareweak.compiled.streams import lane_stream
 from rareweak.ising.chains import bounding
 from rareweak.ising.chains.certified import certified_chains
@@ -81,7 +81,7 @@ def test_sampler_against_enumeration(rng, name, case, build):
     q, field = case(rng)
     model = ising.from_matrix(q, field=field)
     statistics = Statistics.of(model, field)
-    spins, quality = draw_spins(build(model, statistics), statistics, 100_000, Source(1))
+    spins, quality = draw_spins(build(model, statistics), statistics, 100_000, SeedSequence(1))
     assert (quality.sampler, quality.certified) == (name, name != "tempering")
     assert quality.efficiency > 0.6
     assert_law(spins, q, field, quality.efficiency)

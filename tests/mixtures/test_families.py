@@ -6,7 +6,7 @@ from scipy import special, stats
 from rareweak import mixtures
 from rareweak.mixtures.tails import chi_logit
 from tests.mixtures.cases import CASES, CONTINUOUS, DISCRETE, N
-from tests.sparse import naive
+from tests.statistics import naive
 from tests.support import ROOT, peak_bytes, real_data
 
 

@@ -8,8 +8,8 @@ from rareweak import InputError, sets
 from rareweak.calibration import calibrator
 from rareweak.calibration.options import Options
 from rareweak.sets import correlation
-from rareweak.sets.null import DESIGN, NormalNull, Statistics, surprises_of
-from tests.sparse import naive
+from rareweak.sets.null import SPEC, NormalNull, Statistics, surprises_of
+from tests.statistics import naive
 from tests.support import assert_levels, every_p, real_data, reference
 
 BLOCKS = linalg.block_diag(*[0.9 + 0.1 * np.eye(4)] * 3)
@@ -31,7 +31,7 @@ def test_the_arithmetic_of_the_draws_follows_the_formulas(n, scale, seed):
     measures = Statistics(linalg.toeplitz(0.8 ** np.arange(n)))
     row, precise = measures.of_rows(z[np.newaxis])[0], measures.precisely(surprises_of(z))
     expected = naive.statistics(2 * stats.norm.sf(np.abs(z)))
-    for statistic in DESIGN.reported:
+    for statistic in SPEC.reported:
         value = statistic.value(precise[statistic.column])
         assert value == pytest.approx(expected.get(statistic.name, value), rel=1e-8, abs=1e-12)
         error = 0.02 if statistic.name == "ghc" else 1e-3  # whose variance is a shorter series
@@ -116,9 +116,7 @@ def test_the_level_under_real_singular_ld(rng):
 
     def tested(seed, values):
         options = Options(seed, 999, smallest_p=1)
-        return calibrator.test_own(null, DESIGN, values[np.newaxis], 500, options, stop_early=True)[
-            0
-        ]
+        return calibrator.test_own(null, SPEC, values[np.newaxis], 500, options, stop_early=True)[0]
 
     assert_levels([tested(*row) for row in enumerate(null.measures.of_rows(rows))], at_least=0.7)
     assert sets.test(rows[0], matrix, seed=1).n == 500

@@ -6,7 +6,7 @@ from rareweak import WorkLimitError, ising, sets
 from rareweak.calibration.splitting import particles
 from rareweak.ising.choice import null_for_tests
 from rareweak.ising.spins import unpack
-from rareweak.ising.statistics import design_for
+from rareweak.ising.statistics import spec_for
 from tests.splitting.cases import CASES, FORCED, accuracy
 from tests.support import every_p
 
@@ -90,7 +90,7 @@ def test_held_out_rows_are_never_split(rng):
 def test_the_move_of_spins_is_reversible(rng):
     """Under the model, a step from a to b is as frequent as one from b to a."""
     q = np.array([[0, 0.8, -0.5], [0.8, 0, 0.3], [-0.5, 0.3, 0]])
-    walk = null_for_tests(ising.from_matrix(q, field=[0.3, -0.2, 0.1])).walk(design_for("greater"))
+    walk = null_for_tests(ising.from_matrix(q, field=[0.3, -0.2, 0.1])).walk(spec_for("greater"))
     before = walk.start(rng, 4000)
 
     def codes(states):

@@ -9,22 +9,22 @@ import numpy as np
 from rareweak import resources
 from rareweak.arrays import Floats
 from rareweak.calibration import p_values
-from rareweak.calibration.null import Design, Draws, ExactTails, Null, Quality
+from rareweak.calibration.distribution import NullDistribution, account, shared_distribution
+from rareweak.calibration.null import Draws, ExactTails, Null, SamplerInfo, TestSpec
 from rareweak.calibration.options import Options
 from rareweak.calibration.pool import Pool
-from rareweak.calibration.reference import Reference, account, shared_reference
 from rareweak.calibration.results import (
     BatchResult,
     Calibration,
     Combined,
+    Inference,
     PValue,
     Result,
     Row,
     StatisticResult,
-    Verdict,
 )
-from rareweak.calibration.seeds import Source, seed_or_fresh
-from rareweak.calibration.splitting.handover import refine
+from rareweak.calibration.seeds import SeedSequence, seed_or_fresh
+from rareweak.calibration.splitting.refinement import refine
 from rareweak.version import __version__
 
 _FIRST_STAGE = 128
@@ -33,20 +33,20 @@ _TYPICAL_STOP = 1024
 
 
 class _Calibrated(NamedTuple):
-    verdicts: list[Verdict]
+    verdicts: list[Inference]
     seed: int
     calibration: Calibration
 
 
-def test_one(null: Null, design: Design, data: Any, n: int, options: Options) -> Result:
+def test_one(null: Null, spec: TestSpec, data: Any, n: int, options: Options) -> Result:
     """Test the only data set in `data`, which has `n` sites."""
-    (verdict,), seed, calibration = _calibrate(null, design, data, options)
+    (verdict,), seed, calibration = _calibrate(null, spec, data, options)
     return Result(n, seed, __version__, verdict.statistics, verdict.combined, calibration)
 
 
-def test_many(null: Null, design: Design, data: Any, n: int, options: Options) -> BatchResult:
+def test_many(null: Null, spec: TestSpec, data: Any, n: int, options: Options) -> BatchResult:
     """Test each data set in `data`, and control the false discovery rate among them."""
-    verdicts, seed, calibration = _calibrate(null, design, data, options)
+    verdicts, seed, calibration = _calibrate(null, spec, data, options)
     q_values = p_values.benjamini_hochberg(np.array([v.combined.p_value for v in verdicts]))
     rows = [
         Row(verdict.statistics, verdict.combined, q_value)
@@ -57,7 +57,7 @@ def test_many(null: Null, design: Design, data: Any, n: int, options: Options) -
 
 def test_own(
     null: Null,
-    design: Design,
+    spec: TestSpec,
     table: Floats,
     n: int,
     options: Options,
@@ -71,45 +71,45 @@ def test_own(
     some columns to report.
     """
     seed = seed_or_fresh(options.seed)
-    exact = null.exact_tails(design) if options.calibration == "auto" else ExactTails()
-    if exact.cover(design):
-        reference = Reference(design, exact, None, seed)
+    exact = null.exact_tails(spec) if options.calibration == "auto" else ExactTails()
+    if exact.cover(spec):
+        reference = NullDistribution(spec, exact, None, seed)
         estimates, calibration = reference.estimates(table), reference.calibration(null.assumes)
     else:
         resources.require_time(options.draws * null.seconds_per_draw, "draws")
         stages = _stages(options.draws) if stop_early else [options.draws]
-        estimates, used, quality = _in_stages(null, design, None, table, stages, Source(seed))
-        refine(estimates, null, design, table, table, options, seed)
+        estimates, used, quality = _in_stages(null, spec, None, table, stages, SeedSequence(seed))
+        refine(estimates, null, spec, table, table, options, seed)
         calibration = account(used, quality, null.assumes)
     values = table[0].copy()
     for column, value in (precise or {}).items():
         values[column] = value
-    verdict = _verdict(design, values, estimates[0], options.level)
+    verdict = _verdict(spec, values, estimates[0], options.level)
     result = Result(n, seed, __version__, verdict.statistics, verdict.combined, calibration)
     return result, estimates[1:]
 
 
-def _calibrate(null: Null, design: Design, data: Any, options: Options) -> _Calibrated:
+def _calibrate(null: Null, spec: TestSpec, data: Any, options: Options) -> _Calibrated:
     table = null.statistics(data)
     if null.depends_on_data:
         seed = seed_or_fresh(options.seed)
-        estimates, calibration = _apart(null, design, data, table, options.draws, seed)
+        estimates, calibration = _apart(null, spec, data, table, options.draws, seed)
         is_exact = False
     else:
-        reference = shared_reference(null, design, options)
+        reference = shared_distribution(null, spec, options)
         seed, calibration = reference.seed, reference.calibration(null.assumes)
         estimates, is_exact = reference.estimates(table), reference.pool is None
     if not is_exact:
-        refine(estimates, null, design, data, table, options, seed)
+        refine(estimates, null, spec, data, table, options, seed)
     verdicts = [
-        _verdict(design, values, found, options.level)
+        _verdict(spec, values, found, options.level)
         for values, found in zip(table, estimates, strict=True)
     ]
     return _Calibrated(verdicts, seed, calibration)
 
 
 def _apart(
-    null: Null, design: Design, data: Any, table: Floats, draws: int, seed: int
+    null: Null, spec: TestSpec, data: Any, table: Floats, draws: int, seed: int
 ) -> tuple[list[list[PValue]], Calibration]:
     """Give each data set its own draws. Several data sets each stop as early as they can."""
     alone = len(data) == 1
@@ -117,9 +117,9 @@ def _apart(
     resources.require_time(expected * null.seconds_per_draw, "draws")
     stages = [draws] if alone else _stages(draws)
 
-    def calibrate_row(row: int) -> tuple[list[list[PValue]], int, Quality]:
-        source = Source(seed).child(row)
-        return _in_stages(null, design, data[row], table[row : row + 1], stages, source)
+    def calibrate_row(row: int) -> tuple[list[list[PValue]], int, SamplerInfo]:
+        seeds = SeedSequence(seed).child(row)
+        return _in_stages(null, spec, data[row], table[row : row + 1], stages, seeds)
 
     found, used, qualities = zip(
         *resources.in_parallel(calibrate_row, range(len(data))), strict=True
@@ -137,8 +137,8 @@ def _stages(draws: int) -> list[int]:
 
 
 def _in_stages(
-    null: Null, design: Design, given: Any, table: Floats, stages: list[int], source: Source
-) -> tuple[list[list[PValue]], int, Quality]:
+    null: Null, spec: TestSpec, given: Any, table: Floats, stages: list[int], seeds: SeedSequence
+) -> tuple[list[list[PValue]], int, SamplerInfo]:
     """Draw until each p-value of the first row rests on enough hits (Besag and Clifford 1991).
 
     Each p-value is frozen at the first stage where it exceeds hits / draws. Those cut-offs fall
@@ -147,10 +147,10 @@ def _in_stages(
     """
     instalments: list[Floats] = []
     settled: dict[int, PValue] = {}
-    for draws in null.draws(stages, source, given):
+    for draws in null.draws(stages, seeds, given):
         instalments.append(draws.values)
-        pool = Pool(Draws(np.concatenate(instalments), draws.quality), design)
-        latest, *others = Reference(design, ExactTails(), pool, source.seed).estimates(table)
+        pool = Pool(Draws(np.concatenate(instalments), draws.quality), spec)
+        latest, *others = NullDistribution(spec, ExactTails(), pool, seeds.seed).estimates(table)
         for index, estimate in enumerate(latest):
             if estimate.p_value > _ENOUGH_HITS / pool.size:
                 settled.setdefault(index, estimate)
@@ -160,12 +160,14 @@ def _in_stages(
     return [first, *others], pool.size, draws.quality
 
 
-def _verdict(design: Design, values: Floats, estimates: Sequence[PValue], level: float) -> Verdict:
+def _verdict(
+    spec: TestSpec, values: Floats, estimates: Sequence[PValue], level: float
+) -> Inference:
     *reported, combined = estimates
     statistics = {
         statistic.name: StatisticResult(
             **vars(estimate), value=statistic.value(values.item(statistic.column))
         )
-        for statistic, estimate in zip(design.reported, reported, strict=True)
+        for statistic, estimate in zip(spec.reported, reported, strict=True)
     }
-    return Verdict(statistics, Combined(**vars(combined), reject=combined.p_value <= level))
+    return Inference(statistics, Combined(**vars(combined), reject=combined.p_value <= level))

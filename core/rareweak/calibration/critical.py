@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rareweak.calibration.null import Design, Null, Statistic
+from rareweak.calibration.distribution import NullDistribution, shared_distribution
+from rareweak.calibration.null import Null, Statistic, TestSpec
 from rareweak.calibration.options import Options
-from rareweak.calibration.reference import Reference, shared_reference
 from rareweak.calibration.results import Method, PValue
 
 _FAR = 1e12
@@ -27,13 +27,13 @@ class CriticalValues:
 
 
 def find_critical_values(
-    null: Null, design: Design, options: Options
-) -> tuple[dict[str, CriticalValues], Reference]:
+    null: Null, spec: TestSpec, options: Options
+) -> tuple[dict[str, CriticalValues], NullDistribution]:
     """For each reported statistic, by inverting the very p-values that a test would give."""
-    sides = tuple(side for statistic in design.reported for side in _sides(statistic))
-    reference = shared_reference(null, design._replace(reported=sides), options)
+    sides = tuple(side for statistic in spec.reported for side in _sides(statistic))
+    reference = shared_distribution(null, spec._replace(reported=sides), options)
     found = {}
-    for statistic in design.reported:
+    for statistic in spec.reported:
         sides = _sides(statistic)
         edges = {side.tail: _edge(reference, side, options.level / len(sides)) for side in sides}
         method = _p_value(reference, sides[0], 0.0).method
@@ -45,13 +45,13 @@ def _sides(statistic: Statistic) -> tuple[Statistic, ...]:
     return tuple(statistic._replace(tail="greater" if s > 0 else "less") for s in statistic.signs)
 
 
-def _p_value(reference: Reference, side: Statistic, value: float) -> PValue:
-    design = reference.design
-    table = np.full((1, 1 + max(s.column for s in (*design.reported, *design.combined))), value)
-    return reference.estimates(table)[0][design.reported.index(side)]
+def _p_value(reference: NullDistribution, side: Statistic, value: float) -> PValue:
+    spec = reference.spec
+    table = np.full((1, 1 + max(s.column for s in (*spec.reported, *spec.combined))), value)
+    return reference.estimates(table)[0][spec.reported.index(side)]
 
 
-def _edge(reference: Reference, side: Statistic, level: float) -> float | None:
+def _edge(reference: NullDistribution, side: Statistic, level: float) -> float | None:
     (sign,) = side.signs
     accepted, rejected = -sign * _FAR, sign * _FAR
     if _p_value(reference, side, rejected).p_value > level:

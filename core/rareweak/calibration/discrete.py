@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rareweak.arrays import Floats
-from rareweak.calibration.null import Design, ExactTails, Statistic
+from rareweak.calibration.null import ExactTails, Statistic, TestSpec
 from rareweak.calibration.ties import counts_below
 
 
@@ -21,13 +21,13 @@ class DiscreteLaw:
     values: Floats
     log_weights: Floats
 
-    def tails(self, design: Design) -> ExactTails:
-        """The exact tails of those statistics of `design` whose columns are listed."""
-        wanted = dict.fromkeys((*design.reported, *design.combined))
+    def tails(self, spec: TestSpec) -> ExactTails:
+        """The exact tails of those statistics of `spec` whose columns are listed."""
+        wanted = dict.fromkeys((*spec.reported, *spec.combined))
         tails = {s: _StatisticTail(self, s) for s in wanted if s.column < self.values.shape[1]}
-        if not all(statistic in tails for statistic in design.combined):
+        if not all(statistic in tails for statistic in spec.combined):
             return ExactTails(tails)
-        return ExactTails(tails, _CombinedTail(self, [tails[s] for s in design.combined]))
+        return ExactTails(tails, _CombinedTail(self, [tails[s] for s in spec.combined]))
 
 
 class _UpperTail:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from rareweak.arrays import Floats
-from rareweak.calibration.null import Design, Draws, ExactTails, Quality
-from rareweak.calibration.seeds import Source
+from rareweak.calibration.null import Draws, ExactTails, SamplerInfo, TestSpec
+from rareweak.calibration.seeds import SeedSequence
 
 
 @dataclass(frozen=True)
@@ -24,11 +24,11 @@ class HeldOutNull:
     def statistics(self, data: Any) -> Floats:
         return self.measure(data)
 
-    def exact_tails(self, design: Design) -> ExactTails:
+    def exact_tails(self, spec: TestSpec) -> ExactTails:
         return ExactTails()
 
-    def draws(self, counts: Sequence[int], source: Source, given: Any) -> Iterator[Draws]:
-        yield Draws(self.table, Quality("held_out", "held_out", certified=True))
+    def draws(self, counts: Sequence[int], seeds: SeedSequence, given: Any) -> Iterator[Draws]:
+        yield Draws(self.table, SamplerInfo("held_out", "held_out", certified=True))
 
-    def walk(self, design: Design) -> None:
+    def walk(self, spec: TestSpec) -> None:
         return None

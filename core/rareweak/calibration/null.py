@@ -6,8 +6,8 @@ from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
 from rareweak.arrays import Floats
 from rareweak.calibration.results import Method
-from rareweak.calibration.seeds import Source
-from rareweak.calibration.splitting.walk import Walk
+from rareweak.calibration.seeds import SeedSequence
+from rareweak.calibration.splitting.markov_kernel import MarkovKernel
 
 Alternative: TypeAlias = Literal["greater", "less", "two_sided"]
 
@@ -33,7 +33,7 @@ class Statistic(NamedTuple):
         return _SIGNS[self.tail]
 
 
-class Design(NamedTuple):
+class TestSpec(NamedTuple):
     """Which statistics a test reports, and which make up `combined`."""
 
     reported: tuple[Statistic, ...]
@@ -47,19 +47,19 @@ class Design(NamedTuple):
 
 @dataclass(frozen=True)
 class ExactTails:
-    """Those p-values of a design that need no draws."""
+    """Those p-values of a spec that need no draws."""
 
     statistics: Mapping[Statistic, LogTail] = field(default_factory=dict)
     combined: LogTail | None = None
     part_level: Callable[[float], float] | None = None
     """Where `combined` is slow: the level at which to test its parts so that it has a given one."""
 
-    def cover(self, design: Design) -> bool:
-        return self.combined is not None and all(s in self.statistics for s in design.reported)
+    def cover(self, spec: TestSpec) -> bool:
+        return self.combined is not None and all(s in self.statistics for s in spec.reported)
 
 
 @dataclass(frozen=True)
-class Quality:
+class SamplerInfo:
     """How a set of draws was made, and how much it is worth."""
 
     method: Method
@@ -74,7 +74,7 @@ class Draws(NamedTuple):
     """Statistics of data sets simulated under the null, as [draw, column]."""
 
     values: Floats
-    quality: Quality
+    quality: SamplerInfo
 
 
 class Null(Protocol):
@@ -100,11 +100,11 @@ class Null(Protocol):
     def statistics(self, data: Any) -> Floats:
         """The table for a sequence of data sets, by the same arithmetic as the draws."""
 
-    def exact_tails(self, design: Design) -> ExactTails:
+    def exact_tails(self, spec: TestSpec) -> ExactTails:
         """Whatever is known exactly, which may be nothing."""
 
-    def draws(self, counts: Sequence[int], source: Source, given: Any) -> Iterator[Draws]:
+    def draws(self, counts: Sequence[int], seeds: SeedSequence, given: Any) -> Iterator[Draws]:
         """Successive instalments of draws. `given` is the data set, if the null depends on it."""
 
-    def walk(self, design: Design) -> Walk | None:
+    def walk(self, spec: TestSpec) -> MarkovKernel | None:
         """How splitting may move its data sets, if it may."""

@@ -16,7 +16,7 @@ LEAST_SMALLEST_P = 1e-30
 _MODES = get_args(CalibrationMode)
 
 
-class Choices(TypedDict, total=False):
+class TestOptions(TypedDict, total=False):
     """The options of every test."""
 
     seed: int | None

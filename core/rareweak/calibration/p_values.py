@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from rareweak.arrays import Floats
-from rareweak.calibration.null import Quality
+from rareweak.calibration.null import SamplerInfo
 from rareweak.calibration.results import Interval, PValue
 
 NORMAL_95 = 1.959963984540054
@@ -25,7 +25,7 @@ def exact(log_low: float, log_high: float) -> PValue:
 
 
 @functools.lru_cache(maxsize=4096)
-def counted(hits: int, draws: int, sides: int, at_floor: bool, quality: Quality) -> PValue:
+def counted(hits: int, draws: int, sides: int, at_floor: bool, quality: SamplerInfo) -> PValue:
     """sides x (1 + hits) / (1 + draws), with a Clopper-Pearson interval on the effective draws."""
     p = min(1.0, sides * (1 + hits) / (1 + draws))
     reached, missed = hits * quality.efficiency, (draws - hits) * quality.efficiency

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from rareweak.arrays import Bools, Floats, Ints
-from rareweak.calibration.null import Design, Draws
+from rareweak.calibration.null import Draws, TestSpec
 from rareweak.calibration.ties import count_below, own_counts_below, tie_threshold
 from rareweak.compiled.jit import inline, kernel
 
 
 class Tails(NamedTuple):
-    """The distinct tails of a design's statistics. A two-sided statistic has two."""
+    """The distinct tails of a spec's statistics. A two-sided statistic has two."""
 
     columns: Ints
     signs: Floats
@@ -25,12 +25,12 @@ class Tails(NamedTuple):
 
 
 @functools.lru_cache(maxsize=256)
-def tails_of(design: Design) -> Tails:
-    """The tails of `design`, as kernels read them."""
-    every = ((s.column, sign) for s in (*design.reported, *design.combined) for sign in s.signs)
+def tails_of(spec: TestSpec) -> Tails:
+    """The tails of `spec`, as kernels read them."""
+    every = ((s.column, sign) for s in (*spec.reported, *spec.combined) for sign in s.signs)
     place = {tail: index for index, tail in enumerate(dict.fromkeys(every))}
-    ends = [[place[s.column, s.signs[end]] for end in (0, -1)] for s in design.reported]
-    parts = [(place[s.column, sign], len(s.signs)) for s in design.combined for sign in s.signs]
+    ends = [[place[s.column, s.signs[end]] for end in (0, -1)] for s in spec.reported]
+    parts = [(place[s.column, sign], len(s.signs)) for s in spec.combined for sign in s.signs]
     columns, signs = map(np.array, zip(*place, strict=True))
     return Tails(columns, signs, np.array(ends), *map(np.array, zip(*parts, strict=True)))
 
@@ -38,10 +38,10 @@ def tails_of(design: Design) -> Tails:
 class Pool:
     """Null draws, sorted so that a data set is ranked among them in logarithmic time."""
 
-    def __init__(self, draws: Draws, design: Design) -> None:
+    def __init__(self, draws: Draws, spec: TestSpec) -> None:
         self.quality = draws.quality
         self.size = len(draws.values)
-        self._tails = tails = tails_of(design)
+        self._tails = tails = tails_of(spec)
         signed = np.ascontiguousarray(draws.values.T[tails.columns] * tails.signs[:, np.newaxis])
         self._ordered = np.sort(signed)
         below = (

@@ -7,27 +7,27 @@ from collections.abc import Callable
 import numpy as np
 
 from rareweak.arrays import Bools, Floats
+from rareweak.calibration.distribution import NullDistribution
 from rareweak.calibration.null import LogTail, Statistic
 from rareweak.calibration.p_values import NORMAL_95
-from rareweak.calibration.reference import Reference
 
 
 class Rule:
     """Rejects where the p-value of the reference is at most `level`. Its tests are one-sided."""
 
-    def __init__(self, reference: Reference, level: float) -> None:
+    def __init__(self, reference: NullDistribution, level: float) -> None:
         self._reference, self._level = reference, level
-        design, exact = reference.design, reference.exact
-        self.names = [*(statistic.name for statistic in design.reported), "combined"]
+        spec, exact = reference.spec, reference.exact
+        self.names = [*(statistic.name for statistic in spec.reported), "combined"]
         self._edges = {
             index: _Edge(tail, statistic, level)
-            for index, statistic in enumerate(design.reported)
+            for index, statistic in enumerate(spec.reported)
             if (tail := exact.statistics.get(statistic))
         }
         self._combined: Callable[[Floats], Bools] | None = None
         if exact.part_level:
             each = exact.part_level(level)
-            edges = [_Edge(exact.statistics[part], part, each) for part in design.combined]
+            edges = [_Edge(exact.statistics[part], part, each) for part in spec.combined]
             self._combined = lambda table: np.any([edge(table) for edge in edges], axis=0)
         elif whole := exact.combined:
             self._combined = lambda table: whole(table)[1] <= math.log(level)

@@ -66,7 +66,7 @@ class Calibration:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Inference:
     """The p-values of one data set."""
 
     statistics: dict[str, StatisticResult]
@@ -85,14 +85,14 @@ class Provenance:
 
 
 @dataclass(frozen=True)
-class Result(Verdict, Provenance):
+class Result(Inference, Provenance):
     """The answer to one test."""
 
     calibration: Calibration
 
 
 @dataclass(frozen=True)
-class Row(Verdict):
+class Row(Inference):
     """The answer for one row of a batch."""
 
     q_value: float

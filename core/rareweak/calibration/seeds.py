@@ -14,14 +14,14 @@ def seed_or_fresh(seed: int | None) -> int:
     return secrets.randbelow(MAX_SEED + 1) if seed is None else seed
 
 
-class Source(NamedTuple):
+class SeedSequence(NamedTuple):
     """A place in the tree of streams below a seed. Each chunk of work has its own."""
 
     seed: int
     path: tuple[int, ...] = ()
 
-    def child(self, index: int) -> "Source":
-        return Source(self.seed, (*self.path, index))
+    def child(self, index: int) -> "SeedSequence":
+        return SeedSequence(self.seed, (*self.path, index))
 
     def generator(self) -> np.random.Generator:
         return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=self.path))
@@ -36,5 +36,5 @@ REPLICATES = (2**32 - 2,)
 SPLITTING = (2**32 - 3,)
 """The path for multilevel splitting."""
 
-PILOT = Source(MAX_SEED + 1)
+PILOT = SeedSequence(MAX_SEED + 1)
 """Drives pilot runs, so that the sampler depends on the model alone. No caller's seed equals it."""

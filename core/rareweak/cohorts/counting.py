@@ -32,7 +32,7 @@ from rareweak.compiled.lanes import (
     store,
     where,
 )
-from rareweak.sparse.summaries import summarize
+from rareweak.statistics.vectorized import summarize
 
 BURDEN, CENTERED = 5, 6
 """The columns after those of the sparse statistics."""

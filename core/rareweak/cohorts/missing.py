@@ -11,12 +11,12 @@ A rare site also has few possible p-values, and which they are depends on the ca
 import numpy as np
 
 from rareweak.arrays import Bools, Ints
-from rareweak.calibration.null import Design
+from rareweak.calibration.null import TestSpec
 from rareweak.calibration.seeds import PILOT
 from rareweak.cohorts.groups import MISSING, Calls, Groups, filled
 from rareweak.cohorts.sites import FEW_ALLELES
 from rareweak.sets.correlation import of_columns
-from rareweak.sparse.statistics import STATISTICS
+from rareweak.statistics.precise import STATISTICS
 
 NOTE = (
     "Cases and controls differ in their missing calls. To keep the p-values valid, each "
@@ -30,7 +30,7 @@ _RARE_SHARE = 0.1
 _NEIGHBOURS = 256
 
 
-def misleads(calls: Calls, groups: Groups, design: Design, alleles: Ints) -> bool:
+def misleads(calls: Calls, groups: Groups, spec: TestSpec, alleles: Ints) -> bool:
     """Whether permutations would misjudge a statistic. No genotype meets a label here.
 
     `alleles` counts the rarer allele of each site that is used.
@@ -42,7 +42,7 @@ def misleads(calls: Calls, groups: Groups, design: Design, alleles: Ints) -> boo
     centred = rates - (np.bincount(stratum, rates) / sizes)[stratum]
     if (centred @ groups.is_case) ** 2 <= _SIGNIFICANT**2 * (usual @ centred**2) + 1e-12:
         return False
-    if STATISTICS["hc_star"] in design.reported:  # its deficits feel how discrete the sites are
+    if STATISTICS["hc_star"] in spec.reported:  # its deficits feel how discrete the sites are
         return True
     in_cases, in_controls = rates[groups.is_case].mean(), rates[~groups.is_case].mean()
     is_uneven = min(in_cases, in_controls) < _EVEN * max(in_cases, in_controls)

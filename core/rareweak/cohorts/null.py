@@ -3,34 +3,34 @@
 import numpy as np
 
 from rareweak.arrays import Floats, Ints, Words
-from rareweak.calibration.null import Design, Quality
-from rareweak.calibration.own import OwnNull
-from rareweak.calibration.splitting.walk import States
+from rareweak.calibration.monte_carlo import MonteCarloNull
+from rareweak.calibration.null import SamplerInfo, TestSpec
+from rareweak.calibration.splitting.markov_kernel import States
 from rareweak.cohorts import counting
 from rareweak.cohorts.groups import Groups
 from rareweak.cohorts.sites import Sites
 from rareweak.compiled.jit import kernel
 from rareweak.compiled.lanes import spread
 from rareweak.compiled.streams import Stream, lane_stream, scatter
-from rareweak.sparse import summaries
-from rareweak.sparse.walk import SOFT_MIN_P, guides_for
+from rareweak.statistics import vectorized
+from rareweak.statistics.redrawing import SOFT_MIN_P, guides_for
 
 
-class LabelNull(OwnNull):
+class LabelNull(MonteCarloNull):
     """It moves by swaps of labels."""
 
     assumes = (
         "Under the null, cases and controls of one stratum are exchangeable: they are unrelated, "
         "and differ neither in ancestry nor in how their calls were made."
     )
-    quality = Quality("permutation", "permutation", certified=True)
+    quality = SamplerInfo("permutation", "permutation", certified=True)
 
-    def __init__(self, sites: Sites, groups: Groups, residuals: Floats, design: Design) -> None:
+    def __init__(self, sites: Sites, groups: Groups, residuals: Floats, spec: TestSpec) -> None:
         self._sites, self._groups, self._residuals = sites, groups, residuals
-        self.guides = [*guides_for(design), SOFT_MIN_P]
+        self.guides = [*guides_for(spec), SOFT_MIN_P]
         n, individuals = len(sites.bounds), len(groups.order)
         self.seconds = (
-            summaries.seconds(n) + 2e-7 * n + 1e-8 * individuals + 6e-10 * len(sites.members)
+            vectorized.seconds(n) + 2e-7 * n + 1e-8 * individuals + 6e-10 * len(sites.members)
         )
 
     def start(self, rng: np.random.Generator, blocks: int) -> States:

@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 from rareweak import checks, ising, limits
 from rareweak.arrays import Bools, Floats
 from rareweak.calibration import calibrator
-from rareweak.calibration.null import Alternative, Design, Statistic
-from rareweak.calibration.options import Choices, Options
+from rareweak.calibration.null import Alternative, Statistic, TestSpec
+from rareweak.calibration.options import Options, TestOptions
 from rareweak.cohorts import counting, missing
 from rareweak.cohorts.groups import MISSING, Calls, Groups, as_calls
 from rareweak.cohorts.null import LabelNull
@@ -20,8 +20,8 @@ from rareweak.cohorts.results import CohortResult, DroppedSite, TopSite
 from rareweak.cohorts.sites import Tallies
 from rareweak.errors import invalid
 from rareweak.ising.spins import in_every_lane
-from rareweak.sparse import summaries
-from rareweak.sparse.statistics import COMBINED, LOG_TINY, MIN_P, STATISTICS
+from rareweak.statistics import vectorized
+from rareweak.statistics.precise import COMBINED, LOG_TINY, MIN_P, STATISTICS
 
 Name: TypeAlias = Literal[
     "hc_star", "hc", "berk_jones", "min_p", "cauchy", "magnetization", "centered"
@@ -33,16 +33,16 @@ DEFAULT_STATISTICS: tuple[Name, ...] = get_args(Name)[1:-1]
 _TOP_SITES = 10
 
 
-class Question(NamedTuple):
+class CohortSpec(NamedTuple):
     """What to compute, whatever the sites."""
 
-    design: Design
+    spec: TestSpec
     counted: Counted
 
     @classmethod
     def of(
         cls, statistics: Sequence[Name], alternative: Alternative, counted: Counted
-    ) -> "Question":
+    ) -> "CohortSpec":
         checks.choice(alternative, "alternative", get_args(Alternative))
         checks.choice(counted, "counted", get_args(Counted))
         if isinstance(statistics, str) or not len(statistics):
@@ -54,7 +54,7 @@ class Question(NamedTuple):
             Statistic("magnetization", counting.BURDEN, alternative),
             Statistic("centered", counting.CENTERED, alternative),
         )
-        return cls(Design(tuple(s for s in known if s.name in statistics), COMBINED), counted)
+        return cls(TestSpec(tuple(s for s in known if s.name in statistics), COMBINED), counted)
 
 
 def test(
@@ -66,7 +66,7 @@ def test(
     statistics: Sequence[Name] = DEFAULT_STATISTICS,
     alternative: Alternative = "two_sided",
     counted: Counted = "given",
-    **choices: Unpack[Choices],
+    **choices: Unpack[TestOptions],
 ) -> CohortResult:
     """Test whether a few sites differ between cases and controls.
 
@@ -82,7 +82,7 @@ def test(
             one of dosages.
         choices: `seed`, `draws`, `level`, `calibration` and `smallest_p`.
     """
-    options, question = Options(**choices), Question.of(statistics, alternative, counted)
+    options, question = Options(**choices), CohortSpec.of(statistics, alternative, counted)
     calls = as_calls(x)
     limits.require("sites", len(calls), "x")
     if sites is not None and len(sites) != len(calls):
@@ -96,16 +96,16 @@ def of_calls(
     calls: Calls,
     groups: Groups,
     names: Sequence[str | int],
-    question: Question,
+    question: CohortSpec,
     options: Options,
     *,
     stop_early: bool,
 ) -> CohortResult:
     """`test` with checked arguments."""
-    calls, design = groups.arranged(calls), question.design
+    calls, spec = groups.arranged(calls), question.spec
     tallies, note = Tallies(calls, groups), None
     has_gaps = (tallies.called < calls.shape[1]).any()
-    if has_gaps and missing.misleads(calls, groups, design, tallies.alleles):
+    if has_gaps and missing.misleads(calls, groups, spec, tallies.alleles):
         calls, note = missing.evened(calls, groups), missing.NOTE
         tallies = Tallies(calls, groups)
     used = tallies.used
@@ -115,17 +115,17 @@ def of_calls(
         1.0 - 2 * (tallies.is_flipped ^ (tallies.is_major & (question.counted == "minor")))[used]
     )
     sites, residuals = tallies.sites(signs), np.empty(0)
-    if any(statistic.name == "centered" for statistic in design.reported):
+    if any(statistic.name == "centered" for statistic in spec.reported):
         residuals = _residuals(tallies.carriers(), calls[used] != MISSING, signs, groups)
-    null, words = LabelNull(sites, groups, residuals, design), in_every_lane(groups.is_case)
+    null, words = LabelNull(sites, groups, residuals, spec), in_every_lane(groups.is_case)
     z, surprises = counting.site_scores(sites, words)
     top = np.lexsort((-np.abs(z), -surprises))[:_TOP_SITES]
     # A site's adjusted p-value is that of a min_p equal to its own.
     table = np.full((1 + len(top), counting.COLUMNS), -1e30)
     table[:, counting.BURDEN :] = 0
     table[0] = null.measure(words[np.newaxis])[0]
-    table[1:, MIN_P] = np.minimum(surprises[top], summaries.MOST_SURPRISE).astype(np.float32)
-    probed = design._replace(reported=tuple(dict.fromkeys([*design.reported, STATISTICS["min_p"]])))
+    table[1:, MIN_P] = np.minimum(surprises[top], vectorized.MOST_SURPRISE).astype(np.float32)
+    probed = spec._replace(reported=tuple(dict.fromkeys([*spec.reported, STATISTICS["min_p"]])))
     result, adjusted = calibrator.test_own(
         null,
         probed,
@@ -133,10 +133,10 @@ def of_calls(
         len(used),
         options,
         stop_early=stop_early,
-        precise=summaries.precise_values(surprises),
+        precise=vectorized.precise_values(surprises),
     )
     place = probed.reported.index(STATISTICS["min_p"])
-    found = {s.name: result.statistics[s.name] for s in design.reported}
+    found = {s.name: result.statistics[s.name] for s in spec.reported}
     cases, unused = int(groups.cases.sum()), np.setdiff1d(np.arange(len(calls)), used, True)
     return CohortResult(
         **vars(dataclasses.replace(result, statistics=found)),

@@ -13,17 +13,17 @@ import numpy as np
 from rareweak.arrays import Bools, Floats
 from rareweak.calibration import calibrator
 from rareweak.calibration.discrete import DiscreteLaw
+from rareweak.calibration.distribution import shared_draws
 from rareweak.calibration.held_out import HeldOutNull
-from rareweak.calibration.null import Design
+from rareweak.calibration.null import TestSpec
 from rareweak.calibration.options import Options
-from rareweak.calibration.reference import shared_draws
 from rareweak.calibration.results import StatisticResult
 from rareweak.ising.nulls import ExchangeableNull, SampledNull
 from rareweak.ising.statistics import MAGNETIZATION
-from rareweak.sparse.scores import Scores
-from rareweak.sparse.statistics import STATISTICS, scan
+from rareweak.statistics.precise import STATISTICS, scan
+from rareweak.statistics.scores import Scores
 
-_DESIGN = Design((STATISTICS["hc_star"],), (STATISTICS["hc_star"],))
+_SPEC = TestSpec((STATISTICS["hc_star"],), (STATISTICS["hc_star"],))
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def across_rows(
         scores = Scores.pooled(
             2.0 * ups - n, np.rint(draws.values[:, MAGNETIZATION] * math.sqrt(n))
         )
-    result = calibrator.test_one(scores.null, _DESIGN, scan(scores.tally).table, len(rows), seeded)
+    result = calibrator.test_one(scores.null, _SPEC, scan(scores.tally).table, len(rows), seeded)
     return AcrossRows(hc_star=result.statistics["hc_star"])
 
 

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rareweak.arrays import Floats, Words
-from rareweak.calibration.null import Draws, Quality
-from rareweak.calibration.seeds import Source
+from rareweak.calibration.null import Draws, SamplerInfo
+from rareweak.calibration.seeds import SeedSequence
 from rareweak.compiled.lanes import LANES
 from rareweak.ising.chains.tempering import require_agreement
 from rareweak.ising.sampler import Layout, Sampler, Traits, run
@@ -13,7 +13,9 @@ from rareweak.ising.spins import unpack
 from rareweak.ising.statistics import COLUMNS, Statistics, mixing_of
 
 
-def draw_statistics(sampler: Sampler, statistics: Statistics, count: int, source: Source) -> Draws:
+def draw_statistics(
+    sampler: Sampler, statistics: Statistics, count: int, seeds: SeedSequence
+) -> Draws:
     """The statistics of `count` draws, which are never all in memory at once."""
     layout = Layout.of(sampler.traits, count)
     series = np.empty((layout.records, layout.chunks, LANES, len(COLUMNS)))
@@ -21,13 +23,13 @@ def draw_statistics(sampler: Sampler, statistics: Statistics, count: int, source
     def read(record: int, chunk: int, words: Words) -> None:
         series[record, chunk] = statistics.of_words(words)
 
-    run(sampler, layout, source, read)
+    run(sampler, layout, seeds, read)
     return Draws(series.reshape(-1, len(COLUMNS))[:count], _quality(sampler.traits, series))
 
 
 def draw_spins(
-    sampler: Sampler, statistics: Statistics, count: int, source: Source
-) -> tuple[NDArray[np.int8], Quality]:
+    sampler: Sampler, statistics: Statistics, count: int, seeds: SeedSequence
+) -> tuple[NDArray[np.int8], SamplerInfo]:
     """`count` draws, as rows of -1 and +1."""
     layout = Layout.of(sampler.traits, count)
     series = np.empty((layout.records, layout.chunks, LANES, len(COLUMNS)))
@@ -39,15 +41,15 @@ def draw_spins(
         if not sampler.traits.independent:
             series[record, chunk] = statistics.of_words(words)
 
-    run(sampler, layout, source, read)
+    run(sampler, layout, seeds, read)
     return spins, _quality(sampler.traits, series)
 
 
-def _quality(traits: Traits, series: Floats) -> Quality:
+def _quality(traits: Traits, series: Floats) -> SamplerInfo:
     if traits.independent:
-        return Quality("simulation", traits.name, traits.certified)
+        return SamplerInfo("simulation", traits.name, traits.certified)
     mixing = mixing_of(series, len(series))
     r_hat = mixing.r_hat()
     if not traits.certified:
         require_agreement(r_hat)
-    return Quality("simulation", traits.name, traits.certified, r_hat, mixing.efficiency())
+    return SamplerInfo("simulation", traits.name, traits.certified, r_hat, mixing.efficiency())

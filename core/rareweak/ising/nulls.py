@@ -9,9 +9,9 @@ import numpy as np
 from rareweak import cache
 from rareweak.arrays import Bools, Floats, Words
 from rareweak.calibration.discrete import DiscreteLaw
-from rareweak.calibration.null import Design, Draws, ExactTails, Quality
-from rareweak.calibration.seeds import Source
-from rareweak.calibration.splitting.walk import Walk
+from rareweak.calibration.null import Draws, ExactTails, SamplerInfo, TestSpec
+from rareweak.calibration.seeds import SeedSequence
+from rareweak.calibration.splitting.markov_kernel import MarkovKernel
 from rareweak.compiled.lanes import LANES
 from rareweak.compiled.streams import Stream, lane_stream
 from rareweak.ising.chains.moves import Moves
@@ -20,8 +20,8 @@ from rareweak.ising.exact.symmetric import Symmetric
 from rareweak.ising.models.model import Model
 from rareweak.ising.sampler import Sampler, Traits
 from rareweak.ising.spins import in_every_lane
+from rareweak.ising.splitting import SpinKernel
 from rareweak.ising.statistics import Statistics
-from rareweak.ising.walk import SpinWalk
 
 _MOST_SPLIT_SITES = 200_000  # splitting holds 2 KB for each
 
@@ -38,14 +38,14 @@ class _IsingNull:
     def statistics(self, data: Bools) -> Floats:
         return self.measure.of_rows(data)
 
-    def _walk_from(self, sampler: Sampler, design: Design) -> Walk | None:
-        def build() -> Walk | None:
-            walk = SpinWalk(self.model, sampler, self.measure, design)
+    def _walk_from(self, sampler: Sampler, spec: TestSpec) -> MarkovKernel | None:
+        def build() -> MarkovKernel | None:
+            walk = SpinKernel(self.model, sampler, self.measure, spec)
             return walk if walk.is_sound else None
 
         if self.model.n > _MOST_SPLIT_SITES:
             return None
-        return cache.remember(("walk", self.key, design), build)
+        return cache.remember(("walk", self.key, spec), build)
 
 
 @dataclass(frozen=True)
@@ -65,16 +65,16 @@ class SampledNull(_IsingNull):
         """The law of `magnetization`, and of whichever other statistics have one."""
         return cache.remember(("law", self.key), self.law) if self.law else None
 
-    def exact_tails(self, design: Design) -> ExactTails:
+    def exact_tails(self, spec: TestSpec) -> ExactTails:
         law = self.exact_law()
-        return law.tails(design) if law else ExactTails()
+        return law.tails(spec) if law else ExactTails()
 
-    def draws(self, counts: Sequence[int], source: Source, given: None) -> Iterator[Draws]:
+    def draws(self, counts: Sequence[int], seeds: SeedSequence, given: None) -> Iterator[Draws]:
         for stage, count in enumerate(counts):
-            yield draw_statistics(self.sampler, self.measure, count, source.child(stage))
+            yield draw_statistics(self.sampler, self.measure, count, seeds.child(stage))
 
-    def walk(self, design: Design) -> Walk | None:
-        return self._walk_from(self.sampler, design)
+    def walk(self, spec: TestSpec) -> MarkovKernel | None:
+        return self._walk_from(self.sampler, spec)
 
 
 @dataclass(frozen=True)
@@ -86,8 +86,8 @@ class SymmetricNull(SampledNull):
     def statistics(self, data: Bools) -> Floats:
         return self.sampler.statistics(data)
 
-    def draws(self, counts: Sequence[int], source: Source, given: None) -> Iterator[Draws]:
-        rng, quality = source.generator(), Quality("simulation", "counts", certified=True)
+    def draws(self, counts: Sequence[int], seeds: SeedSequence, given: None) -> Iterator[Draws]:
+        rng, quality = seeds.generator(), SamplerInfo("simulation", "counts", certified=True)
         return (Draws(self.sampler.draw_table(rng, count), quality) for count in counts)
 
 
@@ -111,23 +111,23 @@ class ExchangeableNull(_IsingNull):
     def move(self, states: Words, stream: Stream) -> None:
         self.moves.there_and_back(states, stream, self.steps)
 
-    def walk(self, design: Design) -> Walk | None:
-        return self._walk_from(self.chains, design) if self.chains else None
+    def walk(self, spec: TestSpec) -> MarkovKernel | None:
+        return self._walk_from(self.chains, spec) if self.chains else None
 
     @property
     def seconds_per_draw(self) -> float:
         return (2 * self.steps * self.moves.seconds + self.measure.seconds) / LANES
 
-    def exact_tails(self, design: Design) -> ExactTails:
+    def exact_tails(self, spec: TestSpec) -> ExactTails:
         return ExactTails()
 
-    def draws(self, counts: Sequence[int], source: Source, given: Bools) -> Iterator[Draws]:
+    def draws(self, counts: Sequence[int], seeds: SeedSequence, given: Bools) -> Iterator[Draws]:
         words = in_every_lane(given)
-        self.move(words, lane_stream(source.generator()))
+        self.move(words, lane_stream(seeds.generator()))
         spokes = _Spokes(self, in_every_lane((words & np.uint64(1)).astype(bool)))
-        quality = Quality("exchangeable", self.moves.name, certified=False, r_hat=self.r_hat)
+        quality = SamplerInfo("exchangeable", self.moves.name, certified=False, r_hat=self.r_hat)
         for stage, count in enumerate(counts):
-            draws = draw_statistics(spokes, self.measure, count, source.child(stage))
+            draws = draw_statistics(spokes, self.measure, count, seeds.child(stage))
             yield Draws(draws.values, quality)
 
 

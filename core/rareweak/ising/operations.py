@@ -10,18 +10,18 @@ from rareweak import checks, limits, resources
 from rareweak.arrays import Bools
 from rareweak.calibration import calibrator
 from rareweak.calibration.critical import CriticalValues, find_critical_values
+from rareweak.calibration.distribution import account
 from rareweak.calibration.held_out import HeldOutNull
 from rareweak.calibration.null import Alternative
 from rareweak.calibration.options import (
     DEFAULT_DRAWS,
     DEFAULT_LEVEL,
     CalibrationMode,
-    Choices,
     Options,
+    TestOptions,
 )
-from rareweak.calibration.reference import account
 from rareweak.calibration.results import BatchResult, Calibration, Provenance, Result
-from rareweak.calibration.seeds import SAMPLES, Source, seed_or_fresh
+from rareweak.calibration.seeds import SAMPLES, SeedSequence, seed_or_fresh
 from rareweak.errors import invalid
 from rareweak.ising.across_rows import AcrossRows, across_rows
 from rareweak.ising.choice import null_for_tests, null_without_data
@@ -31,7 +31,7 @@ from rareweak.ising.models.matrices import Matrix, from_matrix
 from rareweak.ising.models.model import Model
 from rareweak.ising.nulls import ExchangeableNull, SampledNull
 from rareweak.ising.spins import read_spins
-from rareweak.ising.statistics import design_for
+from rareweak.ising.statistics import spec_for
 from rareweak.ising.theory import Norms, Theory, norms, theory
 from rareweak.version import __version__
 
@@ -72,7 +72,7 @@ def test(
     *,
     reference: ArrayLike | None = None,
     alternative: Alternative = "greater",
-    **choices: Unpack[Choices],
+    **choices: Unpack[TestOptions],
 ) -> Result:
     """Test whether some sites of `x` lean further towards +1 than `model` allows.
 
@@ -87,9 +87,9 @@ def test(
         alternative: The direction for `magnetization`, `centered` and `combined`.
         choices: `seed`, `draws`, `level`, `calibration` and `smallest_p`.
     """
-    options, design = Options(**choices), design_for(alternative)
+    options, spec = Options(**choices), spec_for(alternative)
     rows, null = _data_and_null(x, 1, model, reference)
-    return calibrator.test_one(null, design, rows, rows.shape[1], options)
+    return calibrator.test_one(null, spec, rows, rows.shape[1], options)
 
 
 def batch(
@@ -98,15 +98,15 @@ def batch(
     *,
     reference: ArrayLike | None = None,
     alternative: Alternative = "greater",
-    **choices: Unpack[Choices],
+    **choices: Unpack[TestOptions],
 ) -> Batch:
     """`test` each row of `x` against one model, with q-values, and test the rows together.
 
     The rows share one null. Under exchangeable draws each has its own, and stops early.
     """
-    options, design = Options(**choices), design_for(alternative)
+    options, spec = Options(**choices), spec_for(alternative)
     rows, null = _data_and_null(x, 2, model, reference)
-    result = calibrator.test_many(null, design, rows, rows.shape[1], options)
+    result = calibrator.test_many(null, spec, rows, rows.shape[1], options)
     return Batch(**vars(result), across_rows=across_rows(null, rows, options, result.seed))
 
 
@@ -139,12 +139,12 @@ def describe(
     Raises:
         MixingError: Critical values were asked for, and the model cannot be sampled.
     """
-    options, design = Options(seed, draws, level, calibration), design_for(alternative)
+    options, spec = Options(seed, draws, level, calibration), spec_for(alternative)
     model = as_model(model)
     used_seed, bounds, made_by = seed_or_fresh(options.seed), None, None
     if critical_values and not model.estimated:
         null = null_without_data(model)
-        bounds, reference = find_critical_values(null, design, options)
+        bounds, reference = find_critical_values(null, spec, options)
         used_seed, made_by = reference.seed, reference.calibration(null.assumes)
     return Description(
         model.n,
@@ -170,7 +170,7 @@ def sample(
     model = as_model(model) if signal is None else as_model(model).with_signal(signal)
     null = null_without_data(model)
     resources.require_time(count * null.seconds_per_draw, "count")
-    spins, quality = draw_spins(null.sampler, null.measure, count, Source(seed, SAMPLES))
+    spins, quality = draw_spins(null.sampler, null.measure, count, SeedSequence(seed, SAMPLES))
     assumes = "Nothing." if quality.certified else "The chains have found every mode of the model."
     return Samples(model.n, seed, __version__, spins, account(count, quality, assumes))
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from rareweak import resources
 from rareweak.arrays import Words
-from rareweak.calibration.seeds import Source
+from rareweak.calibration.seeds import SeedSequence
 from rareweak.compiled.lanes import LANES
 
 _CHUNKS = 16
@@ -56,12 +56,12 @@ class Layout(NamedTuple):
 
 
 def run(
-    sampler: Sampler, layout: Layout, source: Source, read: Callable[[int, int, Words], None]
+    sampler: Sampler, layout: Layout, seeds: SeedSequence, read: Callable[[int, int, Words], None]
 ) -> None:
     """Call `read(record, chunk, words)` for every block of the layout, from several threads."""
 
     def run_chunk(chunk: int) -> None:
-        rng = source.child(chunk).generator()
+        rng = seeds.child(chunk).generator()
         for record, words in enumerate(sampler.blocks(rng, layout.records)):
             resources.checkpoint()
             read(record, chunk, words)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from rareweak import checks
 from rareweak.arrays import Bools, Floats, Indices, Words
 from rareweak.calibration.diagnostics import Mixing
-from rareweak.calibration.null import Alternative, Design, Statistic
+from rareweak.calibration.null import Alternative, Statistic, TestSpec
 from rareweak.compiled.functions import sigmoids
 from rareweak.compiled.jit import inline, kernel
 from rareweak.compiled.lanes import LANES, Lanes, load, maximum, minimum, spread, store, where
@@ -35,10 +35,10 @@ _PART = 16  # lanes at a time: 64 doubles would overflow the registers
 Part: TypeAlias = NDArray[np.uint16]
 
 
-def _design(alternative: Alternative, hc_half: int) -> Design:
+def _spec(alternative: Alternative, hc_half: int) -> TestSpec:
     magnetization = Statistic("magnetization", MAGNETIZATION, alternative)
     centered = Statistic("centered", CENTERED, alternative)
-    return Design(
+    return TestSpec(
         reported=(magnetization, centered, Statistic("hc_star", HC_STAR)),
         combined=(magnetization, centered, Statistic("hc_star", hc_half)),
     )
@@ -46,18 +46,18 @@ def _design(alternative: Alternative, hc_half: int) -> Design:
 
 # `combined` takes the half of hc_star that matches the alternative, so that a deficit never
 # rejects `greater`.
-_DESIGNS = {
-    "greater": _design("greater", HC_EXCESS),
-    "less": _design("less", HC_DEFICIT),
-    "two_sided": _design("two_sided", HC_STAR),
+_SPECS = {
+    "greater": _spec("greater", HC_EXCESS),
+    "less": _spec("less", HC_DEFICIT),
+    "two_sided": _spec("two_sided", HC_STAR),
 }
 _ALTERNATIVES = get_args(Alternative)
 
 
-def design_for(alternative: Alternative) -> Design:
+def spec_for(alternative: Alternative) -> TestSpec:
     """The statistics that an Ising test reports and combines."""
     checks.choice(alternative, "alternative", _ALTERNATIVES)
-    return _DESIGNS[alternative]
+    return _SPECS[alternative]
 
 
 def mixing_of(table: Floats, records: int) -> Mixing:

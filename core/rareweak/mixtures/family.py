@@ -18,7 +18,7 @@ from rareweak import checks
 from rareweak.arrays import Floats
 from rareweak.errors import InputError, invalid, within
 from rareweak.mixtures.log_ratio import Law
-from rareweak.sparse.scores import Scores
+from rareweak.statistics.scores import Scores
 
 Vector: TypeAlias = Annotated[ArrayLike, "vector"]
 Matrix: TypeAlias = Annotated[ArrayLike, "matrix"]

@@ -10,16 +10,16 @@ from numpy.typing import ArrayLike
 from rareweak import checks, limits, resources
 from rareweak.arrays import Floats
 from rareweak.calibration import calibrator, p_values
-from rareweak.calibration.options import Choices, Options
+from rareweak.calibration.options import Options, TestOptions
 from rareweak.calibration.results import PValue, Result
-from rareweak.calibration.seeds import SAMPLES, Source, seed_or_fresh
+from rareweak.calibration.seeds import SAMPLES, SeedSequence, seed_or_fresh
 from rareweak.errors import invalid
 from rareweak.mixtures.families.general import PValues
 from rareweak.mixtures.family import Family
-from rareweak.sparse import exact
-from rareweak.sparse.scores import Scores
-from rareweak.sparse.statistics import STATISTICS, Name, column_value, design_for, scan
-from rareweak.sparse.suprema import Supremum, find_suprema
+from rareweak.statistics import exact
+from rareweak.statistics.precise import STATISTICS, Name, column_value, scan, spec_for
+from rareweak.statistics.scores import Scores
+from rareweak.statistics.suprema import Supremum, find_suprema
 
 _DELTA = 0.1
 
@@ -40,7 +40,7 @@ def test(
     *,
     neg_log10_p: ArrayLike | None = None,
     statistics: Sequence[Name] | None = None,
-    **choices: Unpack[Choices],
+    **choices: Unpack[TestOptions],
 ) -> MixtureResult:
     """Test whether a few of many independent observations come from the family's signal law.
 
@@ -52,14 +52,14 @@ def test(
         choices: `seed`, `draws`, `level`, `calibration` and `smallest_p`.
     """
     options = Options(**choices)
-    design = design_for(family.default_statistics if statistics is None else statistics)
+    spec = spec_for(family.default_statistics if statistics is None else statistics)
     scores = _score(family, data, neg_log10_p)
     if options.calibration == "auto":
         resources.require_time(exact.seconds(scores.null.n), "values", "Send fewer")
     null, found = scores.null, scan(scores.tally)
-    suprema = find_suprema(scores, found, design)
+    suprema = find_suprema(scores, found, spec)
     del scores  # at ten million observations, the p-values need its memory
-    result = calibrator.test_one(null, design, found.table, null.n, options)
+    result = calibrator.test_one(null, spec, found.table, null.n, options)
     cutoff = math.sqrt(2 * (1 + _DELTA) * math.log(math.log(null.n))) if null.n >= 3 else None
     return MixtureResult(**vars(result), suprema=suprema, asymptotic_cutoff=cutoff)
 
@@ -97,7 +97,7 @@ def p_value(statistic: Name, value: float, n: int) -> PValue:
 def sample(family: Family, n: int, *, beta: float | None = None, seed: int | None = None) -> Floats:
     """`n` observations: from P, or each from Q with probability n^-beta."""
     n = checks.integer(n, "n", 1, limits.current.observations)
-    rng = Source(seed_or_fresh(Options(seed).seed), SAMPLES).generator()
+    rng = SeedSequence(seed_or_fresh(Options(seed).seed), SAMPLES).generator()
     data = family.draw(rng, n, n, signal=False)
     if beta is not None:
         signals = rng.random(n) < n ** -checks.number(beta, "beta", 0, 1)

@@ -9,16 +9,16 @@ from numpy.typing import ArrayLike
 
 from rareweak import cache, checks, limits, plans, resources
 from rareweak.arrays import Floats
-from rareweak.calibration.reference import Reference, shared_reference
+from rareweak.calibration.distribution import NullDistribution, shared_distribution
 from rareweak.calibration.rejection import Rule
-from rareweak.calibration.seeds import PILOT, Source
+from rareweak.calibration.seeds import PILOT, SeedSequence
 from rareweak.errors import invalid, within
 from rareweak.mixtures.family import WEAKEST, Family
 from rareweak.power.estimates import powers
 from rareweak.power.results import BoundaryPoint, Cell, PowerResult, Powers
 from rareweak.power.study import Axis, Study, axis_values
-from rareweak.sparse.nulls import MultinomialNull, UniformNull
-from rareweak.sparse.statistics import Tally, design_for, scan
+from rareweak.statistics.nulls import MultinomialNull, UniformNull
+from rareweak.statistics.precise import Tally, scan, spec_for
 
 _CHUNK_VALUES = 2_000_000
 _BOUNDARY_POINTS = 65
@@ -31,7 +31,7 @@ def of_mixture(family: Family, n: int, **options: Any) -> PowerResult:
 
 class _Test(NamedTuple):
     null: UniformNull | MultinomialNull
-    reference: Reference
+    reference: NullDistribution
     rule: Rule
 
 
@@ -59,7 +59,7 @@ class MixtureStudy(Study):
     ) -> None:
         super().__init__(**options)
         self._n = checks.integer(n, "n", 2, limits.current.observations)
-        self._family, self._design = family.in_exponents(n), design_for(family.default_statistics)
+        self._family, self._spec = family.in_exponents(n), spec_for(family.default_statistics)
         own = [getattr(self._family, family.strength, None)]
         searched = betas is not None and self._target is not None
         strengths: Sequence[Any] | None = None if searched else own
@@ -102,12 +102,12 @@ class MixtureStudy(Study):
 
     def _test(self, null: UniformNull | MultinomialNull) -> _Test:
         def prepare() -> _Test:
-            reference = shared_reference(null, self._design, self.options)
+            reference = shared_distribution(null, self._spec, self.options)
             return _Test(null, reference, Rule(reference, self.options.level))
 
         return cache.remember(("power", null.key, self.options), prepare)
 
-    def _powers(self, r: float | None, chance: float, source: Source) -> Powers:
+    def _powers(self, r: float | None, chance: float, seeds: SeedSequence) -> Powers:
         test, chunk = (
             self._test(self._null(r) if self._is_discrete else UniformNull(self._n)),
             self.replicates,
@@ -116,9 +116,9 @@ class MixtureStudy(Study):
             chunk = max(_CHUNK_VALUES // self._n, 1)
 
         def tables(start: int) -> Floats:
-            rng = source.child(start).generator()
+            rng = seeds.child(start).generator()
             counts = rng.binomial(self._n, chance, min(chunk, self.replicates - start)).tolist()
-            return _tables(test.null, self._planted(r, counts, rng), source.child(start).child(0))
+            return _tables(test.null, self._planted(r, counts, rng), seeds.child(start).child(0))
 
         table = np.concatenate(resources.in_parallel(tables, range(0, self.replicates, chunk)))
         names = test.rule.names
@@ -139,24 +139,22 @@ class MixtureStudy(Study):
     def _is_discrete(self) -> bool:
         return isinstance(self._null(self._first), MultinomialNull)
 
-    def _cell(self, sparsity: Any, strength: Any, source: Source) -> Cell:
+    def _cell(self, sparsity: Any, strength: Any, seeds: SeedSequence) -> Cell:
         r = strength.value if isinstance(strength, _Strength) else strength
         changes = self._is_discrete and self._null(r).key != self._null(self._first).key
         size = self._powers(r, 0, self._source(0)) if changes else None
-        return Cell(
-            self._powers(r, self._n**-sparsity, source), True, beta=sparsity, r=r, size=size
-        )
+        return Cell(self._powers(r, self._n**-sparsity, seeds), True, beta=sparsity, r=r, size=size)
 
     def _seconds_per_cell(self) -> float:
         return self.replicates * (2e-5 + (1e-8 if self._is_discrete else 5e-8) * self._n)
 
-    def _summary(self, source: Source) -> dict[str, Any]:
+    def _summary(self, seeds: SeedSequence) -> dict[str, Any]:
         test = self._test(self._null(self._first))
         return {
             "n": self._n,
             "kind": "mixture_power",
             "method": "simulation",
-            "size": self._powers(self._first, 0, source),
+            "size": self._powers(self._first, 0, seeds),
             "boundary": self._boundary(),
             "calibration": test.reference.calibration(test.null.assumes),
         }
@@ -178,10 +176,10 @@ class _Strength(NamedTuple):
 
 
 def _tables(
-    null: UniformNull | MultinomialNull, planted: Iterator[Floats], source: Source
+    null: UniformNull | MultinomialNull, planted: Iterator[Floats], seeds: SeedSequence
 ) -> Floats:
     """The statistics of data sets that hold these signals, and null observations for the rest."""
-    rng = source.generator()
+    rng = seeds.generator()
     if isinstance(null, UniformNull):
         logits = (
             np.append(signals, rng.logistic(size=null.n - len(signals))) for signals in planted

@@ -10,7 +10,7 @@ import numpy as np
 from rareweak import resources
 from rareweak.arrays import Ints, Words
 from rareweak.calibration.null import Draws
-from rareweak.calibration.seeds import PILOT, Source
+from rareweak.calibration.seeds import PILOT, SeedSequence
 from rareweak.compiled.lanes import LANES
 from rareweak.compiled.streams import Stream, lane_stream
 from rareweak.ising.chains import bounding, gibbs
@@ -38,11 +38,11 @@ class Planting:
     null: SampledNull
     positions: Ints | None
 
-    def draw(self, signals: int, strength: float, count: int, source: Source) -> list[Draws]:
+    def draw(self, signals: int, strength: float, count: int, seeds: SeedSequence) -> list[Draws]:
         """The null's statistics of `count` draws, in groups that are independent of each other."""
         if not (signals and strength):
-            return [draw_statistics(self.null.sampler, self.null.measure, count, source)]
-        links, rng = self.null.moves.links._replace(boost=np.float32(strength)), source.generator()
+            return [draw_statistics(self.null.sampler, self.null.measure, count, seeds)]
+        links, rng = self.null.moves.links._replace(boost=np.float32(strength)), seeds.generator()
         sweeps = self._null_sweeps and bounding.burn_in(
             self.model,
             rng,
@@ -52,14 +52,14 @@ class Planting:
         )
         if sweeps:
             chains = _FreshChains(self, links, signals, sweeps)
-            return [draw_statistics(chains, self.null.measure, count, source)]
+            return [draw_statistics(chains, self.null.measure, count, seeds)]
         groups = min(self._groups, count)
 
         def group(index: int) -> Draws:
-            lanes = self.marks(signals, lane_stream(source.child(index).generator()))
+            lanes = self.marks(signals, lane_stream(seeds.child(index).generator()))
             planted = sampled_once(self.model.with_signal(strength * (lanes & np.uint64(1))))
             share = len(range(index, count, groups))
-            return draw_statistics(planted.sampler, self.null.measure, share, source.child(index))
+            return draw_statistics(planted.sampler, self.null.measure, share, seeds.child(index))
 
         return resources.in_parallel(group, range(groups))
 

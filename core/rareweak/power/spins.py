@@ -9,14 +9,14 @@ from numpy.typing import ArrayLike
 
 from rareweak import checks, plans
 from rareweak.arrays import Floats, Ints
-from rareweak.calibration.reference import Reference, shared_reference
+from rareweak.calibration.distribution import NullDistribution, shared_distribution
 from rareweak.calibration.rejection import Rule
-from rareweak.calibration.seeds import Source
+from rareweak.calibration.seeds import SeedSequence
 from rareweak.errors import invalid
 from rareweak.ising.choice import null_without_data
 from rareweak.ising.nulls import SymmetricNull
 from rareweak.ising.operations import ModelLike, as_known_model
-from rareweak.ising.statistics import design_for
+from rareweak.ising.statistics import spec_for
 from rareweak.ising.theory import theory
 from rareweak.power.estimates import effective_in_groups, powers
 from rareweak.power.planting import Planting
@@ -26,7 +26,7 @@ from rareweak.power.study import Axis, Study, axis_values
 MAX_STRENGTH = 20.0
 """Its tanh is 1 in double precision."""
 
-_DESIGN = design_for("greater")
+_SPEC = spec_for("greater")
 
 
 def of_ising(model: ModelLike, **options: Any) -> PowerResult:
@@ -76,14 +76,14 @@ class IsingStudy(Study):
             Axis(
                 "strength", sizes, [0.0, *(MAX_STRENGTH / 4**power for power in range(7, -1, -1))]
             ),
-            [statistic.name for statistic in _DESIGN.reported],
+            [statistic.name for statistic in _SPEC.reported],
         )
         self._null = null_without_data(self._model)
         self._planting = Planting(self._model, self._null, self._positions)
 
     @functools.cached_property
-    def _reference(self) -> Reference:
-        return shared_reference(self._null, _DESIGN, self.options)
+    def _reference(self) -> NullDistribution:
+        return shared_distribution(self._null, _SPEC, self.options)
 
     @functools.cached_property
     def _rule(self) -> Rule:
@@ -100,18 +100,18 @@ class IsingStudy(Study):
     def _is_exact(self) -> bool:
         return self._model.is_symmetric and self.options.calibration == "auto"
 
-    def _powers(self, signals: int, strength: float, source: Source) -> tuple[Powers, bool]:
+    def _powers(self, signals: int, strength: float, seeds: SeedSequence) -> tuple[Powers, bool]:
         """With whether the draws were certified."""
         names = self._rule.names
         if isinstance(self._null, SymmetricNull):
             shares, worth = self._null.sampler.probabilities(signals, strength), math.inf
             if not self._is_exact:
                 worth = self.replicates
-                shares = source.generator().multinomial(worth, shares) / worth
+                shares = seeds.generator().multinomial(worth, shares) / worth
             return powers(
                 names, (shares @ self._rejected_sums).reshape(3, -1), [worth] * len(names)
             ), True
-        groups = self._planting.draw(signals, strength, self.replicates, source)
+        groups = self._planting.draw(signals, strength, self.replicates, seeds)
         rejected = [self._rule(group.values) for group in groups]
         worth = sum(len(group.values) * group.quality.efficiency for group in groups)
         effective = [worth] * len(names)
@@ -122,7 +122,7 @@ class IsingStudy(Study):
         found = powers(names, np.concatenate(rejected).mean(axis=0), effective)
         return found, all(group.quality.certified for group in groups)
 
-    def _cell(self, sparsity: Any, strength: Any, source: Source) -> Cell:
+    def _cell(self, sparsity: Any, strength: Any, seeds: SeedSequence) -> Cell:
         (signals, thinness), (size, weakness) = (
             given if isinstance(given, _Given) else (given, None) for given in (sparsity, strength)
         )
@@ -131,7 +131,7 @@ class IsingStudy(Study):
             thinness = 1 - math.log(signals) / log_n
         if weakness is None and size:
             weakness = -math.log(math.tanh(size)) / log_n + 0.0
-        found, certified = self._powers(signals, size, source)
+        found, certified = self._powers(signals, size, seeds)
         return Cell(found, certified, signals, size, thinness, weakness)
 
     def _seconds_per_cell(self) -> float:
@@ -139,14 +139,14 @@ class IsingStudy(Study):
             return 1e-4 + 5e-8 * self._model.n
         return self._planting.seconds(self.replicates)
 
-    def _summary(self, source: Source) -> dict[str, Any]:
+    def _summary(self, seeds: SeedSequence) -> dict[str, Any]:
         threshold = theory(self._model).threshold
         top = 1 - threshold.exponent if threshold else 0
         return {
             "n": self._model.n,
             "kind": "ising_power",
             "method": "exact" if self._is_exact else "simulation",
-            "size": self._powers(0, 0.0, source)[0],
+            "size": self._powers(0, 0.0, seeds)[0],
             "boundary": [BoundaryPoint(0.0, top), BoundaryPoint(top, 0.0)] if top else [],
             "calibration": self._reference.calibration(self._null.assumes),
         }

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from rareweak import checks, limits
 from rareweak.calibration.options import DEFAULT_DRAWS, CalibrationMode, Options
 from rareweak.calibration.results import Interval
-from rareweak.calibration.seeds import REPLICATES, Source, seed_or_fresh
+from rareweak.calibration.seeds import REPLICATES, SeedSequence, seed_or_fresh
 from rareweak.errors import InputError, invalid
 from rareweak.power.results import Cell, Power, PowerResult, Solution
 from rareweak.version import __version__
@@ -87,13 +87,13 @@ class Study(abc.ABC):
         self._points = list(itertools.product(*columns))
 
     @abc.abstractmethod
-    def _cell(self, sparsity: Any, strength: Any, source: Source) -> Cell: ...
+    def _cell(self, sparsity: Any, strength: Any, seeds: SeedSequence) -> Cell: ...
 
     @abc.abstractmethod
     def _seconds_per_cell(self) -> float: ...
 
     @abc.abstractmethod
-    def _summary(self, source: Source) -> dict[str, Any]:
+    def _summary(self, seeds: SeedSequence) -> dict[str, Any]:
         """The fields of the result that depend on the kind of study."""
 
     @property
@@ -105,12 +105,12 @@ class Study(abc.ABC):
         return self._seconds_per_cell() * (1 if self._target is None else _CELLS_IN_A_SEARCH)
 
     def part(self, index: int) -> Cell:
-        (sparsity, strength), source = self._points[index], self._source(1 + index)
+        (sparsity, strength), seeds = self._points[index], self._source(1 + index)
         if self._target is None:
-            return self._cell(sparsity, strength, source)
+            return self._cell(sparsity, strength, seeds)
         if sparsity is None:
-            return self._search(self._axes[0], lambda value: self._cell(value, strength, source))
-        return self._search(self._axes[1], lambda value: self._cell(sparsity, value, source))
+            return self._search(self._axes[0], lambda value: self._cell(value, strength, seeds))
+        return self._search(self._axes[1], lambda value: self._cell(sparsity, value, seeds))
 
     def finish(self, parts: list[Cell]) -> PowerResult:
         summary = self._summary(self._source(0))
@@ -126,8 +126,8 @@ class Study(abc.ABC):
             **summary,
         )
 
-    def _source(self, index: int) -> Source:
-        return Source(self._seed, (*REPLICATES, index))
+    def _source(self, index: int) -> SeedSequence:
+        return SeedSequence(self._seed, (*REPLICATES, index))
 
     def _search(self, axis: Axis, cell_at: Callable[[float], Cell]) -> Cell:
         """Every step uses the same random numbers, so that the power moves smoothly."""

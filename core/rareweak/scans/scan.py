@@ -12,20 +12,20 @@ from numpy.typing import ArrayLike
 from rareweak import checks, limits, plans
 from rareweak.arrays import Ints
 from rareweak.calibration.null import Alternative
-from rareweak.calibration.options import Choices, Options
+from rareweak.calibration.options import Options, TestOptions
 from rareweak.calibration.p_values import benjamini_hochberg
 from rareweak.calibration.results import Result
 from rareweak.calibration.seeds import MAX_SEED, seed_or_fresh
 from rareweak.cohorts.groups import Calls, Groups, as_calls, filled
 from rareweak.cohorts.null import LabelNull
-from rareweak.cohorts.operations import DEFAULT_STATISTICS, Counted, Name, Question, of_calls
+from rareweak.cohorts.operations import DEFAULT_STATISTICS, CohortSpec, Counted, Name, of_calls
 from rareweak.errors import InputError, invalid
 from rareweak.scans.results import ScanResult, SetResult
 from rareweak.scans.site_sets import SiteSet
 from rareweak.sets import correlation
 from rareweak.sets.null import NormalNull
 from rareweak.sets.operations import MAX_SCORE, against_matrix
-from rareweak.sparse.nulls import UniformNull
+from rareweak.statistics.nulls import UniformNull
 from rareweak.version import __version__
 
 _LEADING = 3
@@ -57,7 +57,9 @@ def of_scores(z: ArrayLike, sets: Sets, **options: Any) -> ScanResult:
 class _Scan(abc.ABC):
     assumes: str
 
-    def __init__(self, sets: Sets, n: int, sites: Sequence[str] | None, choices: Choices) -> None:
+    def __init__(
+        self, sets: Sets, n: int, sites: Sequence[str] | None, choices: TestOptions
+    ) -> None:
         options = Options(**choices)
         self._seed, self._options, self._names = seed_or_fresh(options.seed), options, sites
         if sites is not None and len(sites) != n:
@@ -157,11 +159,11 @@ class CohortScan(_Scan):
         statistics: Sequence[Name] = DEFAULT_STATISTICS,
         alternative: Alternative = "two_sided",
         counted: Counted = "given",
-        **choices: Unpack[Choices],
+        **choices: Unpack[TestOptions],
     ) -> None:
         super().__init__(sets, x.shape[1], sites, choices)
         self._x, self._groups = x, Groups.of(labels, strata, x.shape[0])
-        self._question = Question.of(statistics, alternative, counted)
+        self._question = CohortSpec.of(statistics, alternative, counted)
 
     @property
     def seconds(self) -> float:
@@ -196,7 +198,7 @@ class ScoreScan(_Scan):
         panel: Matrix | None = None,
         independent: bool = False,
         sites: Sequence[str] | None = None,
-        **choices: Unpack[Choices],
+        **choices: Unpack[TestOptions],
     ) -> None:
         self._z, self._panel = checks.numeric(z, "z", 1).astype(np.float64), panel
         super().__init__(sets, len(self._z), sites, choices)

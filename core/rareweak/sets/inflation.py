@@ -14,7 +14,7 @@ from scipy import special
 
 from rareweak.arrays import Floats
 from rareweak.compiled.jit import kernel
-from rareweak.sparse.summaries import INFLATION_SCALE
+from rareweak.statistics.vectorized import INFLATION_SCALE
 
 _TERMS = 48
 _ROWS = 2048

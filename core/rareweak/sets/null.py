@@ -8,20 +8,20 @@ import scipy
 from scipy import special
 
 from rareweak.arrays import Floats
-from rareweak.calibration.null import Design, ExactTails, LogTail, Quality, Statistic
-from rareweak.calibration.own import OwnNull
-from rareweak.calibration.splitting.walk import States
+from rareweak.calibration.monte_carlo import MonteCarloNull
+from rareweak.calibration.null import ExactTails, LogTail, SamplerInfo, Statistic, TestSpec
+from rareweak.calibration.splitting.markov_kernel import States
 from rareweak.compiled.lanes import LANES
 from rareweak.compiled.streams import lane_stream
 from rareweak.sets import correlation, inflation, scores
-from rareweak.sparse import summaries
-from rareweak.sparse.nulls import UniformNull, row_by_row
-from rareweak.sparse.statistics import COMBINED, STATISTICS
-from rareweak.sparse.summaries import WEIGHTED_HC
-from rareweak.sparse.walk import guides_for
+from rareweak.statistics import vectorized
+from rareweak.statistics.nulls import UniformNull, row_by_row
+from rareweak.statistics.precise import COMBINED, STATISTICS
+from rareweak.statistics.redrawing import guides_for
+from rareweak.statistics.vectorized import WEIGHTED_HC
 
 GHC = STATISTICS["hc"]._replace(name="ghc", column=WEIGHTED_HC)
-DESIGN = Design(
+SPEC = TestSpec(
     (STATISTICS["hc"], GHC, *map(STATISTICS.__getitem__, ("berk_jones", "min_p", "cauchy"))),
     COMBINED,
 )
@@ -50,15 +50,15 @@ class Statistics:
 
     def precisely(self, surprises: Floats) -> dict[int, float]:
         ghc = inflation.precise_ghc(surprises, self._series)
-        return summaries.precise_values(surprises) | {WEIGHTED_HC: ghc}
+        return vectorized.precise_values(surprises) | {WEIGHTED_HC: ghc}
 
 
-class NormalNull(OwnNull):
+class NormalNull(MonteCarloNull):
     """It moves by Crank-Nicolson steps."""
 
     assumes = "Under the null, the scores are normal with the given correlations."
-    quality = Quality("simulation", "normal", certified=True)
-    guides = guides_for(DESIGN)
+    quality = SamplerInfo("simulation", "normal", certified=True)
+    guides = guides_for(SPEC)
     step_sizes = (0.6, 1.7)  # these steps mix faster than those of discrete states
 
     def __init__(self, n: int, matrix: Floats | None) -> None:
@@ -68,20 +68,20 @@ class NormalNull(OwnNull):
         self._panels = None if matrix is None else scores.in_panels(correlation.factor(matrix))
         rank = 0 if self._panels is None else self._panels.shape[1]
         self.is_exact = self._is_independent or rank == 1
-        self.seconds = summaries.seconds(n) + n * (6e-8 + 6e-10 * rank)
+        self.seconds = vectorized.seconds(n) + n * (6e-8 + 6e-10 * rank)
 
-    def exact_tails(self, design: Design) -> ExactTails:
+    def exact_tails(self, spec: TestSpec) -> ExactTails:
         """These read the precise values."""
         if self._is_independent:
-            tails = UniformNull(self._n).exact_tails(design)
+            tails = UniformNull(self._n).exact_tails(spec)
             return ExactTails(
                 {**tails.statistics, GHC: tails.statistics[STATISTICS["hc"]]}, tails.combined
             )
         if not self.is_exact:
             return ExactTails()
         return ExactTails(
-            {s: self._as_one_score([s]) for s in design.reported},
-            self._as_one_score(design.combined),
+            {s: self._as_one_score([s]) for s in spec.reported},
+            self._as_one_score(spec.combined),
         )
 
     def _as_one_score(self, parts: Sequence[Statistic]) -> LogTail:

@@ -10,13 +10,13 @@ from rareweak.arrays import Floats
 from rareweak.calibration import calibrator
 from rareweak.calibration.held_out import HeldOutNull
 from rareweak.calibration.null import Null
-from rareweak.calibration.options import Choices, Options
+from rareweak.calibration.options import Options, TestOptions
 from rareweak.calibration.results import Result
 from rareweak.errors import InputError, invalid
 from rareweak.sets import correlation as correlations
-from rareweak.sets.null import DESIGN, NormalNull, Statistics, surprises_of
+from rareweak.sets.null import SPEC, NormalNull, Statistics, surprises_of
 from rareweak.sets.scores import COLUMNS
-from rareweak.sparse import exact
+from rareweak.statistics import exact
 
 MAX_SCORE = 1e6
 
@@ -29,7 +29,7 @@ def test(
     *,
     null_scores: ArrayLike | None = None,
     independent: bool = False,
-    **choices: Unpack[Choices],
+    **choices: Unpack[TestOptions],
 ) -> Result:
     """Test whether a few of the z-scores have a mean other than 0, in either direction.
 
@@ -93,5 +93,5 @@ def _test(
     else:
         table = measures.of_rows(z[np.newaxis])
     return calibrator.test_own(
-        null, DESIGN, table, len(z), options, stop_early=stop_early, precise=precise
+        null, SPEC, table, len(z), options, stop_early=stop_early, precise=precise
     )[0]

@@ -11,7 +11,7 @@ from rareweak.compiled.functions import log_ratio, polynomial
 from rareweak.compiled.jit import inline, kernel
 from rareweak.compiled.lanes import LANES, Lanes, load, maximum, minimum, store
 from rareweak.compiled.streams import Stream, normal_pair
-from rareweak.sparse.summaries import WEIGHTED_HC, summarize
+from rareweak.statistics.vectorized import WEIGHTED_HC, summarize
 
 COLUMNS = WEIGHTED_HC + 1
 

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from rareweak import InputError, scans
-from rareweak.calibration.options import Choices
+from rareweak.calibration.options import TestOptions
 from rareweak.errors import invalid, within
 from rareweak_service.operations import joins
 from rareweak_service.operations.cohort_data import View, cohort_of, matrix_of
@@ -86,7 +86,7 @@ def _of_scores(job: ScanJob) -> Scan:
             panel, reports = View(matrix, columns=columns), [report]
             if places is None and matrix.sites is not None:
                 places = matrix.sites.select(pl.all().gather(pl.Series(columns).replace(-1, None)))
-    choices = {name: getattr(job, name) for name in Choices.__annotations__}
+    choices = {name: getattr(job, name) for name in TestOptions.__annotations__}
     sets = _sets(job, names, places)
     scan = scans.ScoreScan(
         scores.values, sets, panel=panel, independent=job.independent, sites=names, **choices

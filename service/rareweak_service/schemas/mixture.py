@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from rareweak.sparse.statistics import Name
+from rareweak.statistics.precise import Name
 from rareweak_service.schemas.base import examples
 from rareweak_service.schemas.common import Numbers, NumbersOrBooleanRows, Tested
 from rareweak_service.schemas.families import AnyFamily

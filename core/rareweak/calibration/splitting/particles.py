@@ -3,7 +3,7 @@
 import numpy as np
 
 from rareweak.arrays import Bools, Ints, Singles, Words
-from rareweak.calibration.splitting.walk import States
+from rareweak.calibration.splitting.markov_kernel import States
 from rareweak.compiled.jit import kernel
 from rareweak.compiled.lanes import LANES, load, store, where
 

@@ -22,7 +22,7 @@ from rareweak.mixtures.family import (
     read_rows,
 )
 from rareweak.mixtures.log_ratio import Law, independent_sum, listed, normal_law
-from rareweak.sparse.scores import Scores
+from rareweak.statistics.scores import Scores
 
 
 def rare_event_limit(r: float) -> Limit:

@@ -15,7 +15,7 @@ from rareweak.ising.models import named
 from rareweak.ising.spins import read_spins
 from rareweak.mixtures.family import Family, Limit, RateFunction, positive
 from rareweak.mixtures.log_ratio import Law, listed
-from rareweak.sparse.scores import Scores
+from rareweak.statistics.scores import Scores
 
 _STRONGEST = 1000.0
 

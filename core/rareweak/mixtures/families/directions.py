@@ -20,7 +20,7 @@ from rareweak.mixtures.tails import (
     log_normal_density,
     log_normal_interval,
 )
-from rareweak.sparse.scores import Scores
+from rareweak.statistics.scores import Scores
 
 _ORTHOGONAL = 1e-6
 

@@ -20,7 +20,7 @@ from rareweak.mixtures.family import (
     read_values,
 )
 from rareweak.mixtures.log_ratio import Law, scaled_law
-from rareweak.sparse.scores import Scores
+from rareweak.statistics.scores import Scores
 
 Parametrization: TypeAlias = Literal["scale", "rate"]
 

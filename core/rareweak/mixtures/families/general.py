@@ -11,7 +11,7 @@ from rareweak.arrays import Floats
 from rareweak.errors import invalid
 from rareweak.mixtures.family import MAX_VALUE, Family, Vector, read_values
 from rareweak.mixtures.log_ratio import Law, listed
-from rareweak.sparse.scores import Scores
+from rareweak.statistics.scores import Scores
 
 _TIE = 1e-9  # in log L
 

@@ -31,7 +31,7 @@ from rareweak.mixtures.tails import (
     log_quadratic_tail,
     normal_logit,
 )
-from rareweak.sparse.scores import Scores
+from rareweak.statistics.scores import Scores
 
 _MAX_DIMENSION = 100_000
 

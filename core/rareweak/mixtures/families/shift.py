@@ -28,7 +28,7 @@ from rareweak.mixtures.family import (
 )
 from rareweak.mixtures.log_ratio import Law, normal_law
 from rareweak.mixtures.tails import normal_logit
-from rareweak.sparse.scores import Scores
+from rareweak.statistics.scores import Scores
 
 
 def normal_limit(r: float, variance: float = 1.0) -> Limit:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rareweak.arrays import Floats, Ints
-from rareweak.sparse.nulls import MultinomialNull, PermutationNull, UniformNull
-from rareweak.sparse.statistics import LOG_TINY, Tally
+from rareweak.statistics.nulls import MultinomialNull, PermutationNull, UniformNull
+from rareweak.statistics.precise import LOG_TINY, Tally
 
 
 class Scores(NamedTuple):

@@ -12,16 +12,16 @@ from scipy import special
 from rareweak.arrays import Floats, Ints
 from rareweak.calibration.chunks import draw_in_chunks
 from rareweak.calibration.discrete import DiscreteLaw
-from rareweak.calibration.null import Design, Draws, ExactTails, LogTail, Quality
-from rareweak.calibration.seeds import Source
-from rareweak.calibration.splitting.walk import Walk
+from rareweak.calibration.null import Draws, ExactTails, LogTail, SamplerInfo, TestSpec
+from rareweak.calibration.seeds import SeedSequence
+from rareweak.calibration.splitting.markov_kernel import MarkovKernel
 from rareweak.compiled.lanes import LANES
 from rareweak.compiled.streams import lane_stream
-from rareweak.sparse import boundaries, exact
-from rareweak.sparse.crossing import log_crossing
-from rareweak.sparse.simulation import simulate
-from rareweak.sparse.statistics import BERK_JONES, HC, MIN_P, STATISTICS, Tally, scan
-from rareweak.sparse.walk import MultinomialWalk
+from rareweak.statistics import boundaries, exact
+from rareweak.statistics.crossing import log_crossing
+from rareweak.statistics.precise import BERK_JONES, HC, MIN_P, STATISTICS, Tally, scan
+from rareweak.statistics.redrawing import MultinomialKernel
+from rareweak.statistics.simulation import simulate
 
 _MOST_LISTED = 2_000_000  # counts in a list of every outcome
 _CHUNK_COUNTS = 500_000
@@ -49,7 +49,7 @@ class _SparseNull:
     def statistics(self, data: Floats) -> Floats:
         return data
 
-    def walk(self, design: Design) -> Walk | None:
+    def walk(self, spec: TestSpec) -> MarkovKernel | None:
         return None
 
 
@@ -65,7 +65,7 @@ class UniformNull(_SparseNull):
     def seconds_per_draw(self) -> float:
         return 2e-9 * self.n
 
-    def exact_tails(self, design: Design) -> ExactTails:
+    def exact_tails(self, spec: TestSpec) -> ExactTails:
         def one(name: str, column: int) -> LogTail:
             return row_by_row(lambda row: exact.log_tail(name, row.item(column), self.n))
 
@@ -79,21 +79,21 @@ class UniformNull(_SparseNull):
             tails, row_by_row(combined), lambda level: exact.part_level(level, self.n)
         )
 
-    def draws(self, counts: Sequence[int], source: Source, given: None) -> Iterator[Draws]:
+    def draws(self, counts: Sequence[int], seeds: SeedSequence, given: None) -> Iterator[Draws]:
         def draw(rng: np.random.Generator, rows: int) -> Floats:
             return simulate(self.n, rows, lane_stream(rng))
 
         chunk = LANES * min(max(20_000 // self.n, 1), 80)
         for stage, count in enumerate(counts):
-            values = draw_in_chunks(draw, count, chunk, source.child(stage))
-            yield Draws(values, Quality("simulation", "uniform", certified=True))
+            values = draw_in_chunks(draw, count, chunk, seeds.child(stage))
+            yield Draws(values, SamplerInfo("simulation", "uniform", certified=True))
 
 
 @dataclass(frozen=True, eq=False)
 class _CountsNull(_SparseNull):
     """Discrete p-values, seen as the count at each of their levels."""
 
-    quality: ClassVar[Quality]
+    quality: ClassVar[SamplerInfo]
 
     log_weights: Floats
     """Of the levels, from the most extreme on; not necessarily normalized."""
@@ -121,39 +121,37 @@ class _CountsNull(_SparseNull):
     def draw_counts(self, rng: np.random.Generator, rows: int) -> Ints:
         raise NotImplementedError
 
-    def draws(self, counts: Sequence[int], source: Source, given: None) -> Iterator[Draws]:
+    def draws(self, counts: Sequence[int], seeds: SeedSequence, given: None) -> Iterator[Draws]:
         def draw(rng: np.random.Generator, rows: int) -> Floats:
             return self.table(self.draw_counts(rng, rows))
 
         chunk = min(max(_CHUNK_COUNTS // len(self.log_weights), 1), 2500)
         for stage, count in enumerate(counts):
-            yield Draws(draw_in_chunks(draw, count, chunk, source.child(stage)), self.quality)
+            yield Draws(draw_in_chunks(draw, count, chunk, seeds.child(stage)), self.quality)
 
 
 @dataclass(frozen=True, eq=False)
 class MultinomialNull(_CountsNull):
     """n independent draws from known levels."""
 
-    quality: ClassVar[Quality] = Quality("simulation", "multinomial", certified=True)
+    quality: ClassVar[SamplerInfo] = SamplerInfo("simulation", "multinomial", certified=True)
 
-    def exact_tails(self, design: Design) -> ExactTails:
+    def exact_tails(self, spec: TestSpec) -> ExactTails:
         """Everything if the outcomes can be listed, and otherwise `hc_star` and `min_p`."""
         levels = len(self.log_weights)
         outcomes = special.comb(self.n + levels - 1, levels - 1)
-        if design.combined != design.reported[:1] and outcomes * levels <= _MOST_LISTED:
+        if spec.combined != spec.reported[:1] and outcomes * levels <= _MOST_LISTED:
             counts = _compositions(self.n, levels)
             log_weights = counts @ (self.log_weights - self.log_weights.max()) - special.gammaln(
                 counts + 1
             ).sum(axis=1)
-            return DiscreteLaw(self.table(counts), log_weights).tails(design)
+            return DiscreteLaw(self.table(counts), log_weights).tails(spec)
         hc_star, min_p = STATISTICS["hc_star"], STATISTICS["min_p"]
         tails = {
             hc_star: row_by_row(lambda row: self._log_hc_star_tail(row.item(hc_star.column))),
             min_p: row_by_row(lambda row: exact.log_tail("min_p", row.item(MIN_P), self.n)),
         }
-        return ExactTails(
-            tails, tails.get(design.combined[0]) if len(design.combined) == 1 else None
-        )
+        return ExactTails(tails, tails.get(spec.combined[0]) if len(spec.combined) == 1 else None)
 
     def _log_hc_star_tail(self, value: float) -> tuple[float, float]:
         if value < exact.CERTAIN:
@@ -168,8 +166,8 @@ class MultinomialNull(_CountsNull):
     def draw_counts(self, rng: np.random.Generator, rows: int) -> Ints:
         return rng.multinomial(self.n, self.probabilities, rows)
 
-    def walk(self, design: Design) -> Walk:
-        return MultinomialWalk(self.n, self.probabilities, self.table, design)
+    def walk(self, spec: TestSpec) -> MarkovKernel:
+        return MultinomialKernel(self.n, self.probabilities, self.table, spec)
 
 
 @dataclass(frozen=True, eq=False)
@@ -179,9 +177,9 @@ class PermutationNull(_CountsNull):
     assumes: ClassVar[str] = (
         "Under the null, the observations and the null sample are exchangeable."
     )
-    quality: ClassVar[Quality] = Quality("permutation", "permutation", certified=True)
+    quality: ClassVar[SamplerInfo] = SamplerInfo("permutation", "permutation", certified=True)
 
-    def exact_tails(self, design: Design) -> ExactTails:
+    def exact_tails(self, spec: TestSpec) -> ExactTails:
         return ExactTails()
 
     @functools.cached_property

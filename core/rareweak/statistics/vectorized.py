@@ -11,8 +11,8 @@ from rareweak.arrays import Floats, Singles
 from rareweak.compiled.functions import decay, log_ratio
 from rareweak.compiled.jit import inline
 from rareweak.compiled.lanes import LANES, Lanes, load, maximum, minimum, root, store, where
-from rareweak.sparse.simulation import cotangent, deviance
-from rareweak.sparse.statistics import BERK_JONES, CAUCHY, HC, HC_STAR, MIN_P, Tally, scan
+from rareweak.statistics.precise import BERK_JONES, CAUCHY, HC, HC_STAR, MIN_P, Tally, scan
+from rareweak.statistics.simulation import cotangent, deviance
 
 WEIGHTED_HC = 5
 """The column of asinh of `hc` with its variance inflated."""

@@ -8,22 +8,22 @@ import numpy as np
 
 from rareweak.arrays import Floats
 from rareweak.calibration.chunks import draw_in_chunks
-from rareweak.calibration.null import Design, Draws, ExactTails, Quality
-from rareweak.calibration.seeds import Source
-from rareweak.calibration.splitting.walk import Walk
+from rareweak.calibration.null import Draws, ExactTails, SamplerInfo, TestSpec
+from rareweak.calibration.seeds import SeedSequence
+from rareweak.calibration.splitting.markov_kernel import MarkovKernel
 from rareweak.compiled.lanes import LANES
 
 _CHUNK_SECONDS = 2e-3
 _MOST_BLOCKS = 16
 
 
-class OwnNull(Walk):
+class MonteCarloNull(MarkovKernel):
     """Its data sets are rows of the table."""
 
     key: ClassVar[None] = None
     depends_on_data: ClassVar[bool] = False
     assumes: ClassVar[str]
-    quality: ClassVar[Quality]
+    quality: ClassVar[SamplerInfo]
 
     @property
     def seconds_per_draw(self) -> float:
@@ -32,16 +32,16 @@ class OwnNull(Walk):
     def statistics(self, data: Floats) -> Floats:
         return data
 
-    def exact_tails(self, design: Design) -> ExactTails:
+    def exact_tails(self, spec: TestSpec) -> ExactTails:
         return ExactTails()
 
-    def draws(self, counts: Sequence[int], source: Source, given: None) -> Iterator[Draws]:
+    def draws(self, counts: Sequence[int], seeds: SeedSequence, given: None) -> Iterator[Draws]:
         def draw(rng: np.random.Generator, rows: int) -> Floats:
             return self.measure(self.start(rng, -(-rows // LANES)))[:rows]
 
         chunk = LANES * min(math.ceil(_CHUNK_SECONDS / self.seconds), _MOST_BLOCKS)
         for stage, count in enumerate(counts):
-            yield Draws(draw_in_chunks(draw, count, chunk, source.child(stage)), self.quality)
+            yield Draws(draw_in_chunks(draw, count, chunk, seeds.child(stage)), self.quality)
 
-    def walk(self, design: Design) -> Walk:
+    def walk(self, spec: TestSpec) -> MarkovKernel:
         return self

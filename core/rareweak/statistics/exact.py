@@ -11,9 +11,9 @@ from collections.abc import Callable
 import scipy
 
 from rareweak import resources
-from rareweak.sparse import boundaries
-from rareweak.sparse.cauchy import log_cauchy_tail
-from rareweak.sparse.crossing import log_crossing
+from rareweak.statistics import boundaries
+from rareweak.statistics.cauchy import log_cauchy_tail
+from rareweak.statistics.crossing import log_crossing
 
 CERTAIN = 1e-9  # any smaller statistic is treated as 0
 _DEEP = math.log(1e-270)

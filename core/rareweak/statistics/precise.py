@@ -9,7 +9,7 @@ import numpy as np
 
 from rareweak import checks
 from rareweak.arrays import Floats, Ints
-from rareweak.calibration.null import Design, Statistic
+from rareweak.calibration.null import Statistic, TestSpec
 from rareweak.compiled.jit import inline, kernel
 from rareweak.errors import invalid
 
@@ -54,13 +54,13 @@ def column_value(name: str, value: float) -> float:
     return -math.log(value) if name == "min_p" else math.asinh(value)
 
 
-def design_for(names: Sequence[str]) -> Design:
+def spec_for(names: Sequence[str]) -> TestSpec:
     """Report the named statistics. `combined` is the same whichever they are."""
     if isinstance(names, str) or not len(names):
         raise invalid(("statistics",), "must be a list of one or more names.")
     for name in names:
         checks.choice(name, "statistics", STATISTICS)
-    return Design(tuple(s for name, s in STATISTICS.items() if name in names), COMBINED)
+    return TestSpec(tuple(s for name, s in STATISTICS.items() if name in names), COMBINED)
 
 
 class Tally(NamedTuple):

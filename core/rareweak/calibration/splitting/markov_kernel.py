@@ -17,7 +17,7 @@ HARD = 1e-8
 """A softness that only breaks ties."""
 
 
-class Guide(NamedTuple):
+class ImportanceFunction(NamedTuple):
     """A signed column of the table, which splitting drives upwards.
 
     A state's score is the column plus `softness` times an exponential variable of its own. Where
@@ -29,14 +29,14 @@ class Guide(NamedTuple):
     softness: float = HARD
 
 
-class Leap(NamedTuple):
+class ImportanceSample(NamedTuple):
     """States with rare events added: their table, and their weights relative to the originals."""
 
     table: Floats
     weights: Floats
 
 
-class Walk(abc.ABC):
+class MarkovKernel(abc.ABC):
     """A null's data sets, in motion.
 
     Events that are very rare in themselves, such as a +1 at a site of probability 1e-9, cannot be
@@ -44,7 +44,7 @@ class Walk(abc.ABC):
     importance sampling in `leap`.
     """
 
-    guides: Sequence[Guide]
+    guides: Sequence[ImportanceFunction]
     """Every separate way for a statistic to be large should have its own."""
     seconds: float
     """The rough cost of moving and measuring one block."""
@@ -67,7 +67,7 @@ class Walk(abc.ABC):
     def is_plain(self, states: States) -> Bools:
         return np.ones(len(states) * LANES, dtype=np.bool_)
 
-    def leap(self, states: States, rng: np.random.Generator) -> Leap | None:
+    def leap(self, states: States, rng: np.random.Generator) -> ImportanceSample | None:
         return None
 
     def mixes_from(self, data: Any) -> Bools:

@@ -17,7 +17,7 @@ import numpy as np
 from rareweak.arrays import Floats, Indices
 from rareweak.compiled.jit import inline, kernel
 from rareweak.compiled.lanes import load_from, store
-from rareweak.sparse.statistics import divergence, log_sigmoid
+from rareweak.statistics.precise import divergence, log_sigmoid
 
 _ACCURACY = 1e-10
 _SMALLEST = math.log(1e-280)  # below this the masses would underflow

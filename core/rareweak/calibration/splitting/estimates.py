@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rareweak.arrays import Floats, Ints
-from rareweak.calibration.null import Design, Statistic
+from rareweak.calibration.null import Statistic, TestSpec
 from rareweak.calibration.results import Interval, PValue
 from rareweak.calibration.ties import counts_below, own_counts_below
 
@@ -50,14 +50,14 @@ class _Tail:
 
 
 class Tails:
-    """A sample's tails, for the p-values of one design that are `wanted`, by their indices."""
+    """A sample's tails, for the p-values of one spec that are `wanted`, by their indices."""
 
     def __init__(
-        self, sample: Sample, design: Design, floor: float, wanted: Collection[int]
+        self, sample: Sample, spec: TestSpec, floor: float, wanted: Collection[int]
     ) -> None:
-        self._design, self._floor, self._size = design, floor, len(sample.weights)
-        statistics = [s for index, s in enumerate(design.reported) if index in wanted]
-        parts = design.combined if len(design.reported) in wanted else ()
+        self._spec, self._floor, self._size = spec, floor, len(sample.weights)
+        statistics = [s for index, s in enumerate(spec.reported) if index in wanted]
+        parts = spec.combined if len(spec.reported) in wanted else ()
         self._tails = {
             (column, sign): _Tail(sign * sample.table[:, column], sample)
             for column, sign in {
@@ -74,10 +74,10 @@ class Tails:
 
     def p_value(self, index: int, values: Floats) -> PValue | None:
         """Of a reported statistic or, after them, of `combined`. None if the islands disagree."""
-        if index < len(self._design.reported):
-            statistic = self._design.reported[index]
+        if index < len(self._spec.reported):
+            statistic = self._spec.reported[index]
             return self._from_islands(*self._nearer(statistic, values)[1:], len(statistic.signs))
-        smallest = min(self._nearer(part, values)[0] for part in self._design.combined)
+        smallest = min(self._nearer(part, values)[0] for part in self._spec.combined)
         return self._from_islands(self._combined, -math.log(smallest) if smallest else 1e300, 1)
 
     def _nearer(self, statistic: Statistic, values: Floats) -> tuple[float, _Tail, float]:

@@ -6,29 +6,36 @@ import numpy as np
 from scipy import special
 
 from rareweak.arrays import Bools, Floats, Ints
-from rareweak.calibration.null import Design
+from rareweak.calibration.null import TestSpec
 from rareweak.calibration.splitting import rare_events
-from rareweak.calibration.splitting.walk import Guide, Leap, States, Walk
+from rareweak.calibration.splitting.markov_kernel import (
+    ImportanceFunction,
+    ImportanceSample,
+    MarkovKernel,
+    States,
+)
 from rareweak.compiled.lanes import LANES
-from rareweak.sparse.statistics import MIN_P
+from rareweak.statistics.precise import MIN_P
 
-SOFT_MIN_P = Guide(MIN_P, softness=0.7)
+SOFT_MIN_P = ImportanceFunction(MIN_P, softness=0.7)
 """The tail of -log min_p has scale 1, however wide the jumps of a discrete site."""
 
 
-def guides_for(design: Design) -> list[Guide]:
-    """One for each tail of the design."""
-    wanted = (*design.reported, *design.combined)
-    return list(dict.fromkeys(Guide(s.column, sign) for s in wanted for sign in s.signs))
+def guides_for(spec: TestSpec) -> list[ImportanceFunction]:
+    """One for each tail of the spec."""
+    wanted = (*spec.reported, *spec.combined)
+    return list(
+        dict.fromkeys(ImportanceFunction(s.column, sign) for s in wanted for sign in s.signs)
+    )
 
 
-class MultinomialWalk(Walk):
+class MultinomialKernel(MarkovKernel):
     """Levels that a data set seldom has at all are left to `leap`."""
 
     def __init__(
-        self, n: int, chances: Floats, table: Callable[[Ints], Floats], design: Design
+        self, n: int, chances: Floats, table: Callable[[Ints], Floats], spec: TestSpec
     ) -> None:
-        self.guides, self.seconds = guides_for(design), LANES * (1e-6 + 2e-7 * len(chances))
+        self.guides, self.seconds = guides_for(spec), LANES * (1e-6 + 2e-7 * len(chances))
         self._n, self._chances, self._table = n, chances, table
         self._rare = rare_events.rarest(n * chances)
         self._common = chances.copy()
@@ -49,7 +56,7 @@ class MultinomialWalk(Walk):
     def is_plain(self, states: States) -> Bools:
         return np.asarray(~_in_rows(states)[:, self._rare].any(axis=1))
 
-    def leap(self, states: States, rng: np.random.Generator) -> Leap | None:
+    def leap(self, states: States, rng: np.random.Generator) -> ImportanceSample | None:
         """Some observations, chosen at random, go to rare levels."""
         if not len(self._rare):
             return None
@@ -65,7 +72,7 @@ class MultinomialWalk(Walk):
         counts[:, self._rare] += added
         arrangements = _log_falling(n, total) - _log_falling(n, added).sum(axis=1)
         log_odds = special.xlogy(added, chances / self._rest).sum(axis=1)
-        return Leap(
+        return ImportanceSample(
             self._table(counts), np.exp(arrangements + log_odds - log_proposal) * (total > 0)
         )
 

@@ -14,10 +14,10 @@ import numpy as np
 
 from rareweak import resources
 from rareweak.arrays import Bools, Floats, Ints
-from rareweak.calibration.seeds import Source
+from rareweak.calibration.seeds import SeedSequence
 from rareweak.calibration.splitting import particles
-from rareweak.calibration.splitting.law import ISLANDS, Sample
-from rareweak.calibration.splitting.walk import States, Walk
+from rareweak.calibration.splitting.estimates import ISLANDS, Sample
+from rareweak.calibration.splitting.markov_kernel import MarkovKernel, States
 from rareweak.compiled.jit import kernel
 from rareweak.compiled.lanes import LANES
 
@@ -48,7 +48,7 @@ class _Level(NamedTuple):
     """The exponential variables; minus infinity for a state that is not plain."""
 
 
-def seconds(walk: Walk, floor: float) -> float:
+def seconds(walk: MarkovKernel, floor: float) -> float:
     """The rough cost of a run to `floor`."""
     return (
         math.log(floor, _SURVIVING)
@@ -59,15 +59,17 @@ def seconds(walk: Walk, floor: float) -> float:
     )
 
 
-def climb(walk: Walk, source: Source, floor: float, goal: Goal | None = None) -> Sample:
+def climb(
+    walk: MarkovKernel, seeds: SeedSequence, floor: float, goal: Goal | None = None
+) -> Sample:
     """The null law of the table, accurate down to tails of `floor` or as far as the goal."""
-    samples = _Ladder(walk, source).samples(floor, goal)
+    samples = _Ladder(walk, seeds).samples(floor, goal)
     return Sample(*map(np.concatenate, zip(*samples, strict=True)))
 
 
 class _Ladder:
-    def __init__(self, walk: Walk, source: Source) -> None:
-        self._walk, self._rng = walk, source.generator()
+    def __init__(self, walk: MarkovKernel, seeds: SeedSequence) -> None:
+        self._walk, self._rng = walk, seeds.generator()
         self._columns, self._signs, self._softness = map(np.array, zip(*walk.guides, strict=True))
         self._thresholds = np.full(len(walk.guides), -np.inf)
         self._is_reached = np.zeros(len(walk.guides), dtype=np.bool_)
@@ -75,7 +77,7 @@ class _Ladder:
         self._masses = np.ones(ISLANDS)
         self._size = 0.3
         crews = 2 ** int(np.clip(math.log2(_BLOCKS * walk.seconds / _SECONDS_FOR_A_THREAD), 0, 4))
-        self._crew_rngs = [source.child(crew).generator() for crew in range(crews)]
+        self._crew_rngs = [seeds.child(crew).generator() for crew in range(crews)]
 
     def samples(self, floor: float, goal: Goal | None) -> Iterator[Sample]:
         """Of each level, the states that are not in the next; and all of the last."""

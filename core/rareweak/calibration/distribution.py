@@ -8,20 +8,20 @@ import numpy as np
 from rareweak import cache, resources
 from rareweak.arrays import Floats
 from rareweak.calibration import p_values
-from rareweak.calibration.null import Design, Draws, ExactTails, LogTail, Null, Quality
+from rareweak.calibration.null import Draws, ExactTails, LogTail, Null, SamplerInfo, TestSpec
 from rareweak.calibration.options import Options
 from rareweak.calibration.pool import Pool
 from rareweak.calibration.results import Calibration, PValue
-from rareweak.calibration.seeds import Source, seed_or_fresh
+from rareweak.calibration.seeds import SeedSequence, seed_or_fresh
 
-_NO_DRAWS = Quality("exact", "none", certified=True)
+_NO_DRAWS = SamplerInfo("exact", "none", certified=True)
 
 
 @dataclass(frozen=True)
-class Reference:
-    """What observed statistics are compared with. `pool` is None if `exact` covers the design."""
+class NullDistribution:
+    """What observed statistics are compared with. `pool` is None if `exact` covers the spec."""
 
-    design: Design
+    spec: TestSpec
     exact: ExactTails
     pool: Pool | None
     seed: int
@@ -29,7 +29,7 @@ class Reference:
     @property
     def calculated(self) -> list[LogTail | None]:
         """The exact tail, if there is one: of each reported statistic, and then of `combined`."""
-        return [*map(self.exact.statistics.get, self.design.reported), self.exact.combined]
+        return [*map(self.exact.statistics.get, self.spec.reported), self.exact.combined]
 
     def estimates(self, table: Floats) -> list[list[PValue]]:
         """For each data set, the p-values of the reported statistics and then of `combined`."""
@@ -54,14 +54,14 @@ class Reference:
                 p_values.counted(count, size, sides, at_floor, quality)
                 for count, at_floor in zip(hits[index], floors[index], strict=True)
             ]
-            for index, sides in enumerate(self.design.sides)
+            for index, sides in enumerate(self.spec.sides)
         ]
 
     def _past_floor(self, estimate: PValue, values: Floats) -> PValue:
         """Where the draws run out, Bonferroni's bound from an exact tail may say more."""
-        tails = (self.exact.statistics.get(part) for part in self.design.combined)
+        tails = (self.exact.statistics.get(part) for part in self.spec.combined)
         smallest = min((tail(values[np.newaxis])[1].item() for tail in tails if tail), default=0.0)
-        log_bound = smallest + math.log(len(self.design.combined))
+        log_bound = smallest + math.log(len(self.spec.combined))
         tighter = log_bound < math.log(estimate.p_value)
         return p_values.exact(-math.inf, log_bound) if tighter else estimate
 
@@ -77,29 +77,29 @@ def _calculated(tail: LogTail, table: Floats) -> list[PValue]:
     return list(map(p_values.exact, lows.tolist(), highs.tolist()))
 
 
-def account(draws: int, quality: Quality, assumes: str) -> Calibration:
+def account(draws: int, quality: SamplerInfo, assumes: str) -> Calibration:
     """Describe `draws` draws of the given quality."""
     effective = math.ceil(draws * quality.efficiency)
     return Calibration(draws, quality.sampler, quality.certified, quality.r_hat, effective, assumes)
 
 
-def shared_reference(null: Null, design: Design, options: Options) -> Reference:
+def shared_distribution(null: Null, spec: TestSpec, options: Options) -> NullDistribution:
     """The reference of a null that does not depend on the data, from the cache if it is there.
 
     Calls without a seed share one set of draws, and each reports the seed that made them.
     """
     exact = ExactTails()
     if options.calibration == "auto":
-        exact = cache.remember(("exact", null.key, design), lambda: null.exact_tails(design))
-    if exact.cover(design):
-        return Reference(design, exact, None, seed_or_fresh(options.seed))
+        exact = cache.remember(("exact", null.key, spec), lambda: null.exact_tails(spec))
+    if exact.cover(spec):
+        return NullDistribution(spec, exact, None, seed_or_fresh(options.seed))
 
     def rank() -> tuple[int, Pool]:
         seed, draws = shared_draws(null, options)
-        return seed, Pool(draws, design)
+        return seed, Pool(draws, spec)
 
-    seed, pool = cache.remember(("pool", null.key, options.draws, options.seed, design), rank)
-    return Reference(design, exact, pool, seed)
+    seed, pool = cache.remember(("pool", null.key, options.draws, options.seed, spec), rank)
+    return NullDistribution(spec, exact, pool, seed)
 
 
 def shared_draws(null: Null, options: Options) -> tuple[int, Draws]:
@@ -108,6 +108,6 @@ def shared_draws(null: Null, options: Options) -> tuple[int, Draws]:
     def simulate() -> tuple[int, Draws]:
         resources.require_time(options.draws * null.seconds_per_draw, "draws")
         seed = seed_or_fresh(options.seed)
-        return seed, next(null.draws([options.draws], Source(seed), None))
+        return seed, next(null.draws([options.draws], SeedSequence(seed), None))
 
     return cache.remember(("draws", null.key, options.draws, options.seed), simulate)

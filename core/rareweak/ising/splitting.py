@@ -6,10 +6,15 @@ import numpy as np
 from scipy import special
 
 from rareweak.arrays import Bools, Floats, Ints, Words
-from rareweak.calibration.null import Design
+from rareweak.calibration.null import TestSpec
 from rareweak.calibration.seeds import PILOT
 from rareweak.calibration.splitting import rare_events
-from rareweak.calibration.splitting.walk import Guide, Leap, States, Walk
+from rareweak.calibration.splitting.markov_kernel import (
+    ImportanceFunction,
+    ImportanceSample,
+    MarkovKernel,
+    States,
+)
 from rareweak.compiled.jit import kernel
 from rareweak.compiled.lanes import LANES, where
 from rareweak.compiled.streams import Stream, lane_stream
@@ -36,21 +41,23 @@ _REACHABLE = 1e-3
 _NEVER = 1e-32
 
 
-class SpinWalk(Walk):
+class SpinKernel(MarkovKernel):
     """Sites that nearly always have one value are held at it, and left to `leap`."""
 
     largest_size = 4.0
 
     def __init__(
-        self, model: Model, sampler: Sampler, statistics: Statistics, design: Design
+        self, model: Model, sampler: Sampler, statistics: Statistics, spec: TestSpec
     ) -> None:
         self._sampler, self._statistics = sampler, statistics
         self._links = Links.of(model, np.float32, panels=False)
         self.seconds = 1.5 * statistics.seconds
-        signs = design.reported[0].signs
+        signs = spec.reported[0].signs
         # Each half of hc_star is a mode of its own.
-        self.guides = [Guide(HC_EXCESS), Guide(HC_DEFICIT)]
-        self.guides += [Guide(c, sign) for c in (MAGNETIZATION, CENTERED) for sign in signs]
+        self.guides = [ImportanceFunction(HC_EXCESS), ImportanceFunction(HC_DEFICIT)]
+        self.guides += [
+            ImportanceFunction(c, sign) for c in (MAGNETIZATION, CENTERED) for sign in signs
+        ]
         pilot = self.start(PILOT.child(1).generator(), _PILOT_BLOCKS)
         watched = self.measure(pilot)[:, _WATCHED]
         self._range = watched.min(axis=0) - 1e-9, watched.max(axis=0) + 1e-9
@@ -92,7 +99,7 @@ class SpinWalk(Walk):
         unusual = np.bitwise_or.reduce(states[:, self._rare] ^ usual, axis=1)
         return np.asarray(np.unpackbits(unusual.view(np.uint8), bitorder="little") == 0)
 
-    def leap(self, states: States, rng: np.random.Generator) -> Leap | None:
+    def leap(self, states: States, rng: np.random.Generator) -> ImportanceSample | None:
         if not len(self._rare):
             return None
         patterns = rare_events.Patterns(self._rarity, self._is_usually_up.astype(np.int64), 1)
@@ -103,7 +110,7 @@ class SpinWalk(Walk):
             logs[:] = np.where(flipped.any(axis=1), -log_proposal, -np.inf)
         table = self.measure(leapt)
         gain = table[:, ENERGY] - self.measure(states)[:, ENERGY]
-        return Leap(
+        return ImportanceSample(
             table, np.exp(np.where(self.is_plain(states), gain + log_weights.ravel(), -np.inf))
         )
 

@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 from scipy import integrate, optimize, special, stats
 
 from rareweak import mixtures
-from rareweak.calibration.seeds import Source
-from rareweak.sparse import boundaries
-from rareweak.sparse.crossing import log_crossing
-from rareweak.sparse.nulls import UniformNull
-from rareweak.sparse.statistics import STATISTICS
-from tests.sparse import naive
+from rareweak.calibration.seeds import SeedSequence
+from rareweak.statistics import boundaries
+from rareweak.statistics.crossing import log_crossing
+from rareweak.statistics.nulls import UniformNull
+from rareweak.statistics.precise import STATISTICS
+from tests.statistics import naive
 from tests.support import assert_level, reference
 
 ALL = list(STATISTICS)
@@ -141,7 +141,7 @@ def test_cauchy_tail_falls_smoothly_from_one(n):
 
 @pytest.mark.parametrize(("n", "draws"), [(1, 10**5), (6, 10**5), (501, 10**5), (60_000, 4000)])
 def test_simulated_nulls_match_the_exact_ones(n, draws):
-    table = next(UniformNull(n).draws([draws], Source(1), None)).values
+    table = next(UniformNull(n).draws([draws], SeedSequence(1), None)).values
     for name, statistic in STATISTICS.items():
         for level in (0.4, 0.05, 0.005):
             value = statistic.value(np.quantile(table[:, statistic.column], 1 - level))

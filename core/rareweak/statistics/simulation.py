@@ -14,7 +14,7 @@ from rareweak.compiled.functions import log_ratio
 from rareweak.compiled.jit import inline, kernel
 from rareweak.compiled.lanes import LANES, Lanes, load, maximum, spread, store, where
 from rareweak.compiled.streams import Stream, exponential
-from rareweak.sparse.statistics import BERK_JONES, CAUCHY, HC, HC_STAR, MIN_P
+from rareweak.statistics.precise import BERK_JONES, CAUCHY, HC, HC_STAR, MIN_P
 
 _RUN = 256  # terms of the Cauchy sum that single precision may add up
 
@@ -78,7 +78,7 @@ def _measure(
     extremes: Singles,
     cotangents: Floats,
 ) -> None:
-    """Walk in from one end. `surplus` is the total of all n + 1 spacings, less n."""
+    """MarkovKernel in from one end. `surplus` is the total of all n + 1 spacings, less n."""
     scale, shrinkage = n / (n + surplus), surplus / (n + surplus)
     drift = position = crowded = sparse = divergence = scale * 0
     for start in range(0, steps, _RUN):

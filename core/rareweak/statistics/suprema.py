@@ -7,9 +7,9 @@ from typing import Literal
 import numpy as np
 from scipy import special
 
-from rareweak.calibration.null import Design
-from rareweak.sparse.scores import Scores
-from rareweak.sparse.statistics import HC_STAR, LOG_TINY, Scan
+from rareweak.calibration.null import TestSpec
+from rareweak.statistics.precise import HC_STAR, LOG_TINY, Scan
+from rareweak.statistics.scores import Scores
 
 MOST_LISTED = 1000
 
@@ -30,12 +30,12 @@ class Supremum:
     """Their positions from 0, the most extreme first; at most 1000."""
 
 
-def find_suprema(scores: Scores, found: Scan, design: Design) -> dict[str, Supremum]:
+def find_suprema(scores: Scores, found: Scan, spec: TestSpec) -> dict[str, Supremum]:
     """For each reported statistic that is a supremum, and has a candidate."""
     places = dict(enumerate(found.places[0].tolist()))
     return {
         s.name: _supremum(scores, places[s.column], s.column == HC_STAR and bool(found.deficits[0]))
-        for s in design.reported
+        for s in spec.reported
         if places.get(s.column, -1) >= 0
     }
 

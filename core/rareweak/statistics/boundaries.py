@@ -10,8 +10,8 @@ import numpy as np
 from rareweak.arrays import Floats, Indices
 from rareweak.calibration.ties import tie_threshold
 from rareweak.compiled.jit import inline, kernel
-from rareweak.sparse.crossing import Boundary
-from rareweak.sparse.statistics import divergence, log_sigmoid
+from rareweak.statistics.crossing import Boundary
+from rareweak.statistics.precise import divergence, log_sigmoid
 
 
 def one_sided(

@@ -8,13 +8,13 @@ import numpy as np
 
 from rareweak import cache, resources
 from rareweak.arrays import Floats
-from rareweak.calibration.null import Design, Null
+from rareweak.calibration.null import Null, TestSpec
 from rareweak.calibration.options import Options
 from rareweak.calibration.results import PValue
-from rareweak.calibration.seeds import SPLITTING, Source
-from rareweak.calibration.splitting import ladder
-from rareweak.calibration.splitting.law import Tails
-from rareweak.calibration.splitting.walk import Walk
+from rareweak.calibration.seeds import SPLITTING, SeedSequence
+from rareweak.calibration.splitting import multilevel
+from rareweak.calibration.splitting.estimates import Tails
+from rareweak.calibration.splitting.markov_kernel import MarkovKernel
 
 _FEW_HITS = 10
 _BELOW_DRAWS = 0.03
@@ -24,7 +24,7 @@ _SPLIT_METHODS = ("simulation", "exchangeable", "permutation")
 def refine(
     estimates: list[list[PValue]],
     null: Null,
-    design: Design,
+    spec: TestSpec,
     data: Any,
     table: Floats,
     options: Options,
@@ -35,13 +35,13 @@ def refine(
     Under a null with a key, a run goes to a fixed depth and is cached, so no answer depends on the
     other data sets. Otherwise it goes only as far as the first data set needs.
     """
-    sides = design.sides
+    sides = spec.sides
     wanted = {
         row: indices
         for row, found in enumerate(estimates)
         if (indices := [i for i, p in enumerate(found) if _is_short(p, sides[i], options)])
     }
-    if not wanted or (walk := null.walk(design)) is None:
+    if not wanted or (walk := null.walk(spec)) is None:
         return
     resources.require_time(len(wanted) * walk.seconds, "smallest_p", "Raise")
     rows = np.array(list(wanted))
@@ -55,7 +55,7 @@ def refine(
 
     @functools.cache
     def tails(floor: float) -> Tails:
-        return _tails(null, walk, design, floor, seed, table[0], every)
+        return _tails(null, walk, spec, floor, seed, table[0], every)
 
     for row in rows.tolist():
         for index in wanted[row]:
@@ -87,20 +87,20 @@ def _agrees(split: PValue, earlier: PValue) -> bool:
 
 def _tails(
     null: Null,
-    walk: Walk,
-    design: Design,
+    walk: MarkovKernel,
+    spec: TestSpec,
     floor: float,
     seed: int,
     values: Floats,
     wanted: set[int],
 ) -> Tails:
-    def climb(indices: Collection[int], goal: ladder.Goal | None) -> Tails:
-        resources.require_time(ladder.seconds(walk, floor), "smallest_p", "Raise")
+    def climb(indices: Collection[int], goal: multilevel.Goal | None) -> Tails:
+        resources.require_time(multilevel.seconds(walk, floor), "smallest_p", "Raise")
         return Tails(
-            ladder.climb(walk, Source(seed, SPLITTING), floor, goal), design, floor, indices
+            multilevel.climb(walk, SeedSequence(seed, SPLITTING), floor, goal), spec, floor, indices
         )
 
     if null.key is None:
-        return climb(wanted, ladder.Goal(values, [part.column for part in design.combined]))
-    key = ("split", null.key, design, seed, floor)
-    return cache.remember(key, lambda: climb(range(len(design.sides)), None))
+        return climb(wanted, multilevel.Goal(values, [part.column for part in spec.combined]))
+    key = ("split", null.key, spec, seed, floor)
+    return cache.remember(key, lambda: climb(range(len(spec.sides)), None))
