@@ -1,20 +1,24 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal
 
 export PATH := $(PATH):$(CURDIR)/.venv/tools/bin:$(CURDIR)/.venv/snakemake/bin
 TYPESCRIPT := examples/clients/typescript
 
-.PHONY: run tools test test-long lint bench openapi
+.PHONY: run tools test test-tools test-long lint bench openapi
 
 run: .venv/run.installed
 	$(BIN)/rareweak serve
 
 test: .venv/dev.installed
-	$(BIN)/pytest
+	$(PYTEST) -m 'not long and not tools'
+
+test-tools: .venv/dev.installed
+	$(PYTEST) -m 'tools and not long'
 
 test-long: .venv/dev.installed
-	$(BIN)/pytest -m long
+	$(PYTEST) -m long
 
 lint: .venv/dev.installed
 	$(BIN)/ruff check .

@@ -12,6 +12,8 @@ import pytest
 from tests.service.server import running_service
 from tests.support import ROOT, require
 
+pytestmark = pytest.mark.tools
+
 CLIENTS = ROOT / "examples" / "clients"
 COMMANDS = {
     "curl": ["bash", CLIENTS / "client.sh"],

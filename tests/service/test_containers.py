@@ -33,6 +33,7 @@ def instruction(name):
     return json.loads(re.search(rf"^{name} .*?(\[.*\])$", DOCKERFILE, re.MULTILINE)[1])
 
 
+@pytest.mark.tools
 @pytest.mark.parametrize("missing", SECRETS)
 def test_no_secret_has_a_default(missing):
     run = compose({name: value for name, value in SECRETS.items() if name != missing})

@@ -20,7 +20,9 @@ from tests.service.server import assert_refused, post, problem, running_service,
 CYCLE = {"kind": "cycle", "theta": 0.5, "field": 0.1}
 
 
-@pytest.fixture(scope="module", params=["sqlite", "postgresql"])
+@pytest.fixture(
+    scope="module", params=["sqlite", pytest.param("postgresql", marks=pytest.mark.tools)]
+)
 def service(request):
     if request.param == "sqlite":
         yield request.getfixturevalue("client")
@@ -199,7 +201,7 @@ def test_retention_deletes_ended_jobs_only(tmp_path):
         assert [f"/v1/jobs/{job}" for (job,) in kept] == [running]
 
 
-@pytest.mark.parametrize("shared", [False, True])
+@pytest.mark.parametrize("shared", [False, pytest.param(True, marks=pytest.mark.tools)])
 def test_the_migrations_build_todays_schema(request, tmp_path, shared):
     url = request.getfixturevalue("postgres").new_database() if shared else None
     database = Database(Settings(data_dir=tmp_path / "100% odd?", database_url=url))
