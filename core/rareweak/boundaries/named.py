@@ -11,6 +11,7 @@ from rareweak import checks
 from rareweak.boundaries.finite import MAX_N, Hellinger, finite_boundary
 from rareweak.boundaries.results import Boundary
 from rareweak.errors import invalid
+from rareweak.frames import Record, Tabular
 from rareweak.mixtures.family import WEAKEST, Family, Limit
 
 MAX_POINTS = 2000
@@ -27,7 +28,7 @@ class CurvePoint:
 
 
 @dataclass(frozen=True)
-class Curve:
+class Curve(Tabular):
     """The boundary over a range of strengths."""
 
     kind: str
@@ -36,9 +37,13 @@ class Curve:
     points: list[CurvePoint]
     n: float | None = None
 
+    @classmethod
+    def table_rows(cls, result: Record) -> list[Record]:
+        return list(result["points"])
+
 
 @dataclass(frozen=True)
-class LeastStrength:
+class LeastStrength(Tabular):
     """The weakest signal that can be detected at one sparsity."""
 
     parameter: str

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from rareweak.frames import Tabular
 from rareweak.mixtures.family import Regime
 
 
@@ -33,7 +34,7 @@ class FiniteBoundary:
 
 
 @dataclass(frozen=True)
-class Boundary:
+class Boundary(Tabular):
     """A fraction n^-beta of signals is detectable as n grows if beta < beta*, and not beyond."""
 
     beta_star: float | None

@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from rareweak import checks
+from rareweak.frames import Tabular
 from rareweak.ising.models.model import MAX_FIELD
 from rareweak.ising.operations import ModelLike, as_model
 from rareweak.ising.theory import Theory, theory
 
 
 @dataclass(frozen=True, kw_only=True)
-class Detectability(Theory):
+class Detectability(Theory, Tabular):
     """What the theorems of Mukherjee, Mukherjee and Yuan say about one signal."""
 
     n: int

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
+from rareweak.frames import Record, Tabular
+
 Method: TypeAlias = Literal[
     "exact", "simulation", "exchangeable", "permutation", "held_out", "splitting"
 ]
@@ -17,7 +19,7 @@ class Interval:
 
 
 @dataclass(frozen=True)
-class PValue:
+class PValue(Tabular):
     """A p-value, with its error and the method that made it."""
 
     p_value: float
@@ -66,11 +68,16 @@ class Calibration:
 
 
 @dataclass(frozen=True)
-class Inference:
+class Inference(Tabular):
     """The p-values of one data set."""
 
     statistics: dict[str, StatisticResult]
     combined: Combined
+
+    @classmethod
+    def table_rows(cls, result: Record) -> list[Record]:
+        named = result["statistics"] | {"combined": result["combined"]}
+        return [{"statistic": name, **fields} for name, fields in named.items()]
 
 
 @dataclass(frozen=True)
@@ -100,8 +107,14 @@ class Row(Inference):
 
 
 @dataclass(frozen=True)
-class BatchResult(Provenance):
+class BatchResult(Provenance, Tabular):
     """The answers to a batch of tests, in the order of its rows."""
 
     rows: list[Row]
     calibration: Calibration
+
+    @classmethod
+    def table_rows(cls, result: Record) -> list[Record]:
+        if names := result.get("row_names"):
+            return [{"id": name, **row} for name, row in zip(names, result["rows"], strict=True)]
+        return list(result["rows"])

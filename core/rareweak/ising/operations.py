@@ -23,6 +23,7 @@ from rareweak.calibration.options import (
 from rareweak.calibration.results import BatchResult, Calibration, Provenance, Result
 from rareweak.calibration.seeds import SAMPLES, SeedSequence, seed_or_fresh
 from rareweak.errors import invalid
+from rareweak.frames import Record, Tabular
 from rareweak.ising.across_rows import AcrossRows, across_rows
 from rareweak.ising.choice import null_for_tests, null_without_data
 from rareweak.ising.drawing import draw_spins
@@ -47,7 +48,7 @@ class Batch(BatchResult):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Description(Theory, Provenance):
+class Description(Theory, Provenance, Tabular):
     """What is known about a model before any data."""
 
     norms: Norms
@@ -58,12 +59,16 @@ class Description(Theory, Provenance):
 
 
 @dataclass(frozen=True)
-class Samples(Provenance):
+class Samples(Provenance, Tabular):
     """Draws from a model."""
 
     samples: NDArray[np.int8]
     """Rows of -1 and +1."""
     calibration: Calibration
+
+    @classmethod
+    def table_rows(cls, result: Record) -> list[Record]:
+        return [{f"site_{site}": x for site, x in enumerate(row)} for row in result["samples"]]
 
 
 def test(

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from rareweak.calibration.results import Calibration, Interval, Provenance
+from rareweak.frames import Record, Tabular
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Solution:
 
 
 @dataclass(frozen=True)
-class Cell:
+class Cell(Tabular):
     """One signal, and the power of each statistic and of `combined` against it."""
 
     power: Powers
@@ -59,7 +60,7 @@ class BoundaryPoint:
 
 
 @dataclass(frozen=True)
-class PowerResult(Provenance):
+class PowerResult(Provenance, Tabular):
     """The answer to a power study."""
 
     kind: Literal["ising_power", "mixture_power"]
@@ -75,3 +76,7 @@ class PowerResult(Provenance):
     """What can be detected as n grows. Empty where no theorem says."""
     calibration: Calibration
     """Of the null; `certified` is false also if it is false for any cell."""
+
+    @classmethod
+    def table_rows(cls, result: Record) -> list[Record]:
+        return list(result["cells"])

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from rareweak.calibration.results import Combined, Method, Provenance, StatisticResult
+from rareweak.frames import Record, Tabular
 
 
 @dataclass(frozen=True, kw_only=True)
-class SetResult:
+class SetResult(Tabular):
     """One set. If it is `untestable`, it has no statistics."""
 
     id: str
@@ -36,9 +37,13 @@ class SetResult:
 
 
 @dataclass(frozen=True)
-class ScanResult(Provenance):
+class ScanResult(Provenance, Tabular):
     """The answer to a scan; `n` is the number of sets that were tested."""
 
     level: float
     assumes: str
     sets: list[SetResult]
+
+    @classmethod
+    def table_rows(cls, result: Record) -> list[Record]:
+        return list(result["sets"])

@@ -1,0 +1,92 @@
+"""Results as tables. `to_frame()` and the service's CSV and TSV are made from the same rows."""
+
+from dataclasses import is_dataclass
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+if TYPE_CHECKING:
+    import polars as pl
+
+Record: TypeAlias = dict[str, Any]
+"""A result, or a part of one, in the form of its JSON: dicts, lists and plain values."""
+
+_LEFT_OUT_OF_COLUMN_NAMES = ("statistics", "interval", "value")
+
+
+class Tabular:
+    """The base of every result that can be shown as a table."""
+
+    @classmethod
+    def table_rows(cls, result: Record) -> list[Record]:
+        """The parts of a result that are its rows. By default the whole result is one row.
+
+        This takes the JSON form, so that a stored result need not be rebuilt to be exported.
+        """
+        return [result]
+
+    def to_frame(self) -> "pl.DataFrame":
+        """The result as a table, with the rows and columns of its CSV and TSV exports.
+
+        A test has a row for each statistic and for `combined`. A batch has a row for each data
+        set, a scan for each set, a power study for each cell, a curve for each point, and a
+        sample for each draw. Any other result is one row.
+
+        Returns
+        -------
+        polars.DataFrame
+            Nested fields are columns such as `hc`, `hc_p_value` and `hc_low`. A list is text
+            with `|` between its entries. A field that does not apply to a row is null.
+
+        Examples
+        --------
+        >>> from rareweak import boundaries, mixtures
+        >>> frame = boundaries.curve(mixtures.Normal(), points=3).to_frame()
+        >>> frame.columns, frame["r"].to_list()
+        (['r', 'beta_star'], [0.0, 0.5, 1.0])
+        """
+        import polars as pl  # noqa: PLC0415 - slow to import, and most callers need no frame
+
+        columns, rows = flat_table(self.table_rows(_as_json(self)))
+        return pl.DataFrame(
+            {name: [row.get(name) for row in rows] for name in columns}, strict=False
+        )
+
+
+def flat_table(records: list[Record]) -> tuple[list[str], list[Record]]:
+    """The column names, and the rows without nesting. A row lacks the columns it has no value for.
+
+    The columns are in the order of the fullest row.
+    """
+    rows = [_flatten(record, "", {}) for record in records]
+    fullest_first = sorted({tuple(row): None for row in rows}, key=len, reverse=True)
+    return list(dict.fromkeys(name for names in fullest_first for name in names)), rows
+
+
+def _flatten(record: Record, prefix: str, row: Record) -> Record:
+    for name, value in record.items():
+        column = (
+            prefix if name in _LEFT_OUT_OF_COLUMN_NAMES else f"{prefix}_{name}" if prefix else name
+        )
+        if isinstance(value, dict):
+            _flatten(value, column, row)
+        elif isinstance(value, list):
+            row[column or name] = "|".join(map(_label, value))
+        elif value is not None:
+            row[column or name] = value
+    return row
+
+
+def _label(entry: Any) -> str:
+    """An object in a list is shown by its first field, such as a theorem by its number."""
+    return str(next(iter(entry.values())) if isinstance(entry, dict) else entry)
+
+
+def _as_json(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, list | tuple):
+        return [_as_json(entry) for entry in value]
+    if isinstance(value, dict):
+        return {name: _as_json(entry) for name, entry in value.items()}
+    return _as_json(vars(value)) if is_dataclass(value) else value
