@@ -1,4 +1,4 @@
-"""What can be detected: the sparsest signal of a strength, and the weakest of a sparsity."""
+"""Detection boundaries: how sparse and how weak a signal can be, and still be found."""
 
 from rareweak.boundaries.engine import (
     from_cumulant_function,
@@ -8,15 +8,18 @@ from rareweak.boundaries.engine import (
     from_rate_function,
     from_rate_table,
 )
-from rareweak.boundaries.named import Curve, LeastStrength, curve, inverse, of_family
+from rareweak.boundaries.named import Curve, CurvePoint, LeastStrength, curve, inverse, of_family
 from rareweak.boundaries.plot import plot
-from rareweak.boundaries.results import Boundary
+from rareweak.boundaries.results import Boundary, ErrorBounds, FiniteBoundary
 from rareweak.boundaries.spins import Detectability, of_ising
 
 __all__ = [
     "Boundary",
     "Curve",
+    "CurvePoint",
     "Detectability",
+    "ErrorBounds",
+    "FiniteBoundary",
     "LeastStrength",
     "curve",
     "from_cumulant_function",

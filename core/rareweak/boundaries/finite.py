@@ -21,11 +21,11 @@ _ERROR = 0.05
 
 
 class Hellinger:
-    """The distance of one family at one n, as a function of beta."""
+    """The Hellinger distance of one family at one n, as a function of the sparsity beta."""
 
     def __init__(self, family: Family, n: float) -> None:
         self.n = checks.number(n, "n", 2, MAX_N)
-        # Under P + Q the integrand is bounded, however large L is.
+        # Integrate against P + Q, which keeps the integrand bounded however large L is.
         values, weights = np.hstack(family.log_ratio_law(self.n))
         values = np.clip(values, -600, 600)
         self._excess, self._weights = np.expm1(values), weights * special.expit(-values)
@@ -48,7 +48,7 @@ class Hellinger:
         return float(scipy.optimize.brentq(excess, 0, beyond, xtol=1e-11))
 
     def beta_at_affinity(self, affinity: float) -> float | None:
-        """The beta at which A has that value."""
+        """The beta at which A, the affinity of all n observations, has that value."""
         return self.beta_at(-2 * math.expm1(math.log(affinity) / self.n))
 
     def error(self, beta: float) -> ErrorBounds:

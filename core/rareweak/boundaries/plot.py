@@ -13,7 +13,25 @@ _BLUE, _ORANGE = "#0072b2", "#d55e00"
 
 
 def plot(curve: Curve) -> "Figure":
-    """The phase diagram, with sparsity across and strength up, as in the literature."""
+    """Draw a detection boundary as a phase diagram, with sparsity across and strength up.
+
+    Parameters
+    ----------
+    curve : Curve
+        The result of `boundaries.curve`. Its boundary at a given n, if it has one, is dashed.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The picture. Write it to a file with its `savefig` method.
+
+    Examples
+    --------
+    >>> from rareweak import boundaries, mixtures
+    >>> figure = boundaries.plot(boundaries.curve(mixtures.Normal()))
+    >>> figure.axes[0].get_title()
+    'Detection boundary: normal'
+    """
     from matplotlib.figure import Figure  # noqa: PLC0415 - slow to import
 
     strengths = [point.r for point in curve.points]

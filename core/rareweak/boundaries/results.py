@@ -8,7 +8,7 @@ from rareweak.mixtures.family import Regime
 
 @dataclass(frozen=True)
 class ErrorBounds:
-    """On the least possible sum of a test's false-positive and false-negative rates."""
+    """Bounds on the best test's error: its false-positive rate plus its false-negative rate."""
 
     beta: float
     low: float
@@ -21,16 +21,16 @@ class FiniteBoundary:
 
     n: float
     beta: float | None
-    """Where n H^2 = 1. Null if that is not reached even when every observation is a signal."""
+    """The sparsity at which n H^2 = 1. Null if even n signals fall short of that."""
     undetectable_beta: float
-    """From here on, every test's two error rates add up to 0.95 or more; 0 if they always do."""
+    """From this beta on, every test's error rates add up to 0.95 or more; 0 if they always do."""
     note: str
     detectable_beta: float | None = None
-    """Up to here, some test's two error rates add up to 0.05 or less; left out if they never do."""
+    """Up to this beta, some test's error rates add up to 0.05 or less; left out if none's do."""
     signals: float | None = None
     """The expected number of signals at `beta`."""
     error: ErrorBounds | None = None
-    """At the beta that was asked about, or else at `beta`."""
+    """The best test's error at the beta that was asked about, or else at the boundary."""
 
 
 @dataclass(frozen=True)
@@ -40,13 +40,15 @@ class Boundary(Tabular):
     beta_star: float | None
     """Null if it is not determined; `note` then says why."""
     lower: float
+    """A lower bound on beta*."""
     upper: float
+    """An upper bound on beta*."""
     hc_lower: float
     """HC* detects every smaller beta: equation (17) of Kotekal."""
     hc_optimal: bool
-    """Whether his Theorem 3.1 applies. HC* is optimal wherever `hc_lower` equals `beta_star`."""
+    """Whether Kotekal's Theorem 3.1 applies. If not, HC* is still optimal at `hc_lower` = beta*."""
     note: str
     regime: Regime | None = None
     """For a named family, which case of its formula applies."""
     finite_n: FiniteBoundary | None = None
-    """Given if n was."""
+    """The boundary in a study of n observations, if n was given."""

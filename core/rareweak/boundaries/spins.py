@@ -17,9 +17,9 @@ class Detectability(Theory, Tabular):
 
     n: int
     signal: float
-    """s tanh(B)."""
+    """The size of the signal: the number of its sites times the tanh of its strength."""
     side: Literal["above", "below", "unknown"]
-    """Of the threshold; `unknown` if no theorem covers the model."""
+    """The signal's side of the threshold; `unknown` if no theorem covers the model."""
     verdict: Literal["detectable", "undetectable", "undetermined"]
     """Below a threshold that is not known to be optimal, it is `undetermined`."""
     theorem: int | None = None
@@ -29,7 +29,37 @@ class Detectability(Theory, Tabular):
 
 
 def of_ising(model: ModelLike, *, signals: int, strength: float) -> Detectability:
-    """For `signals` sites whose field is raised by `strength`."""
+    """Say whether a signal in an Ising model is above its detection threshold.
+
+    The theorems compare s tanh(B), for s sites with strength B, with a power of n. They concern
+    orders of magnitude, so for a signal near the threshold use `power.of_ising`.
+
+    Parameters
+    ----------
+    model : ising.Model or matrix
+        The null model, or its coupling matrix.
+    signals : int
+        The number s of sites with signal.
+    strength : float
+        The amount B that is added to the field of each of them.
+
+    Returns
+    -------
+    Detectability
+        The `verdict`, the `theorem` behind it, and the `ratio` of the signal to the threshold.
+
+    References
+    ----------
+    Mukherjee, R., Mukherjee, S. and Yuan, M. (2018). Global testing against sparse alternatives
+    under Ising models. Theorems 1 to 6.
+
+    Examples
+    --------
+    >>> from rareweak import boundaries, ising
+    >>> found = boundaries.of_ising(ising.curie_weiss(1, n=10_000), signals=100, strength=1)
+    >>> found.verdict, found.theorem, round(found.ratio, 1)
+    ('detectable', 3, 7.6)
+    """
     model = as_model(model)
     count = checks.integer(signals, "signals", 0, model.n)
     signal = count * math.tanh(checks.number(strength, "strength", 0, MAX_FIELD))

@@ -1,5 +1,7 @@
 """Tests of a binary vector against an Ising model, P(x) ~ exp(x'Qx / 2 + field'x)."""
 
+from rareweak.calibration.critical import CriticalValues
+from rareweak.ising.across_rows import AcrossRows
 from rareweak.ising.fitting import fit
 from rareweak.ising.models.matrices import from_matrix, from_pairs
 from rareweak.ising.models.model import Model
@@ -13,12 +15,18 @@ from rareweak.ising.models.named import (
     regular,
 )
 from rareweak.ising.operations import Batch, Description, Samples, batch, describe, sample, test
+from rareweak.ising.theory import Norms, Theorem, Threshold
 
 __all__ = [
+    "AcrossRows",
     "Batch",
+    "CriticalValues",
     "Description",
     "Model",
+    "Norms",
     "Samples",
+    "Theorem",
+    "Threshold",
     "batch",
     "curie_weiss",
     "cycle",

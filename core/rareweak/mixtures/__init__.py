@@ -9,6 +9,7 @@ from rareweak.mixtures.families.quadratic import Equicorrelated, Heteroscedastic
 from rareweak.mixtures.families.shift import BrownianDrift, MultivariateNormal, Normal
 from rareweak.mixtures.family import Family
 from rareweak.mixtures.operations import MixtureResult, p_value, sample, test
+from rareweak.statistics.suprema import Supremum
 
 __all__ = [
     "BlockModel",
@@ -26,6 +27,7 @@ __all__ = [
     "Normal",
     "PValues",
     "SideInformation",
+    "Supremum",
     "SymmetricClusters",
     "TwoDirections",
     "p_value",

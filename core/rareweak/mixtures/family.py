@@ -53,7 +53,24 @@ class RateFunction(NamedTuple):
 
 @dataclasses.dataclass(frozen=True, kw_only=True, eq=False)
 class Family(abc.ABC):
-    """A null law P and a signal law Q, with L the likelihood ratio of Q to P."""
+    """The base class of the mixture families: a null distribution P and a signal distribution Q.
+
+    Use one of its subclasses, such as `Normal` or `PValues`. A family's parameters are keywords,
+    and each use asks only for those that its answer depends on. L is the likelihood ratio of Q to
+    P.
+
+    References
+    ----------
+    Kotekal, S. (2022). Statistical limits of sparse mixture detection. Electronic Journal of
+    Statistics 16, 4982-5018. Section 1.
+
+    Examples
+    --------
+    >>> from rareweak import mixtures
+    >>> family = mixtures.Normal(r=0.3)
+    >>> isinstance(family, mixtures.Family), family.kind
+    (True, 'normal')
+    """
 
     kind: ClassVar[str]
     ndim: ClassVar[int] = 1

@@ -2,15 +2,17 @@
 
 from rareweak.power.observations import MixtureStudy, of_mixture
 from rareweak.power.plot import plot
-from rareweak.power.results import Cell, Power, PowerResult
+from rareweak.power.results import BoundaryPoint, Cell, Power, PowerResult, Solution
 from rareweak.power.spins import IsingStudy, of_ising
 
 __all__ = [
+    "BoundaryPoint",
     "Cell",
     "IsingStudy",
     "MixtureStudy",
     "Power",
     "PowerResult",
+    "Solution",
     "of_ising",
     "of_mixture",
     "plot",

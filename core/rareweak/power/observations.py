@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,7 +16,7 @@ from rareweak.errors import invalid, within
 from rareweak.mixtures.family import WEAKEST, Family
 from rareweak.power.estimates import powers
 from rareweak.power.results import BoundaryPoint, Cell, PowerResult, Powers
-from rareweak.power.study import Axis, Study, axis_values
+from rareweak.power.study import Axis, PowerOptions, Study, axis_values
 from rareweak.statistics.nulls import MultinomialNull, UniformNull
 from rareweak.statistics.precise import Tally, scan, spec_for
 
@@ -24,9 +24,56 @@ _CHUNK_VALUES = 2_000_000
 _BOUNDARY_POINTS = 65
 
 
-def of_mixture(family: Family, n: int, **options: Any) -> PowerResult:
-    """Run a `MixtureStudy`, which says what the options are."""
-    return plans.complete(MixtureStudy(family, n, **options), "replicates")
+def of_mixture(
+    family: Family,
+    n: int,
+    *,
+    betas: ArrayLike | None = None,
+    rs: ArrayLike | None = None,
+    **options: Unpack[PowerOptions],
+) -> PowerResult:
+    """Find the power of the mixture tests when a few of n observations are signals.
+
+    Give sparsities and strengths, and the power is simulated for every pair. Or give `target_power`
+    with one of the two, and the least r or the largest beta with that power is found.
+
+    Parameters
+    ----------
+    family : mixtures.Family
+        The null and the signal. Any family but `PValues` and `Custom`, which cannot be sampled.
+    n : int
+        The number of observations in a data set.
+    betas : array_like, optional
+        Sparsities, from 0 to 1: each observation is a signal with probability n^-beta.
+    rs : array_like, optional
+        Strengths: values of `r`, or of `mu` for `CurieWeiss`. The default is the family's own.
+    replicates : int, default 1000
+        The number of data sets that are simulated for each cell.
+    level : float, default 0.05
+        A test rejects at a p-value of at most this.
+    seed : int, optional
+        Makes the result repeatable. Without one, the result reports the seed that it used.
+    calibration : {"auto", "simulation"}, default "auto"
+        "simulation" takes critical values from draws even where the null is known exactly.
+    target_power : float, optional
+        The power for which to find the least signal.
+    statistic : str, default "combined"
+        The statistic that must reach `target_power`.
+
+    Returns
+    -------
+    PowerResult
+        Its `cells` hold the power of each statistic and of `combined`, with 95% intervals.
+
+    Examples
+    --------
+    >>> from rareweak import mixtures, power
+    >>> family = mixtures.Normal(r=0.5)
+    >>> grid = power.of_mixture(family, 200, betas=[0.3, 1], replicates=100, seed=1)
+    >>> [cell.power["combined"].value > 0.8 for cell in grid.cells]
+    [True, False]
+    """
+    return plans.complete(MixtureStudy(family, n, betas=betas, rs=rs, **options), "replicates")
 
 
 class _Test(NamedTuple):
@@ -36,16 +83,19 @@ class _Test(NamedTuple):
 
 
 class MixtureStudy(Study):
-    """Power when each of n observations is a signal with probability n^-beta.
+    """The work of `of_mixture` as a plan, whose cells can be run separately.
 
-    Args:
-        family: One that can be sampled.
-        n: The number of observations.
-        betas: Sparsities, from 0 to 1.
-        rs: Strengths: values of `r`, or of `mu` for Curie-Weiss rows. The default is the family's.
-        options: `replicates`, `level`, `seed` and `calibration`. With `target_power`, give the
-            betas or a strength alone, and the least r or the largest beta at which `statistic`
-            has that power is found.
+    Parameters
+    ----------
+    family, n, betas, rs, **options
+        As in `of_mixture`. They are checked at once.
+
+    Examples
+    --------
+    >>> from rareweak import mixtures, power
+    >>> study = power.MixtureStudy(mixtures.Normal(r=0.5), 200, betas=[0.3, 1], replicates=50)
+    >>> study.size, study.part(0).beta
+    (2, 0.3)
     """
 
     def __init__(

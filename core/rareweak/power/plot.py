@@ -24,7 +24,26 @@ _RED = "#e8262b"
 
 
 def plot(result: PowerResult) -> "Figure":
-    """A panel for each statistic, with the theoretical boundary in red."""
+    """Draw a power study as a phase diagram, with a panel for each statistic.
+
+    Parameters
+    ----------
+    result : PowerResult
+        The result of `of_ising` or `of_mixture`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The picture, with the detection boundary in red where a theorem gives one. Write it to a
+        file with its `savefig` method.
+
+    Examples
+    --------
+    >>> from rareweak import ising, power
+    >>> grid = power.of_ising(ising.independent(n=100), signals=[5, 20], strengths=[0.5, 1])
+    >>> power.plot(grid).axes[0].get_title()
+    'magnetization'
+    """
     from matplotlib.figure import Figure  # noqa: PLC0415 - slow to import
 
     names = list(result.size)
@@ -66,6 +85,7 @@ def draw(panel: "Axes", result: PowerResult, statistic: str) -> "ScalarMappable"
 
 
 def _edges(centres: Floats) -> Floats:
+    """The edges of the heat map's cells, halfway between their centres."""
     padded = np.pad(centres, 1, mode="reflect", reflect_type="odd")
     if len(centres) == 1:
         padded += np.array([-0.05, 0, 0.05])

@@ -9,11 +9,11 @@ from rareweak.frames import Record, Tabular
 
 @dataclass(frozen=True)
 class Power:
-    """The chance of rejecting."""
+    """The probability that a test rejects."""
 
     value: float
     interval: Interval
-    """At 95%, counting the error of a simulated critical value. A point, if the power is exact."""
+    """A 95% interval, with the error of a simulated critical value; a point if power is exact."""
 
 
 Powers: TypeAlias = dict[str, Power]
@@ -24,10 +24,11 @@ class Solution:
     """How a cell's coordinate was found from `target_power`."""
 
     coordinate: str
+    """The name of the coordinate that was searched for."""
     reached: bool
-    """If not, no signal gives that power, and the cell is the largest one tried."""
+    """Whether any signal gives the target power. If not, the cell is the largest one tried."""
     interval: Interval
-    """Where the two ends of the power's interval reach the target."""
+    """The coordinates at which the two ends of the power's interval reach the target."""
 
 
 @dataclass(frozen=True)
@@ -38,22 +39,25 @@ class Cell(Tabular):
     certified: bool
     """Whether its data sets were exact draws, or came from chains shown to forget their start."""
     signals: int | None = None
+    """For an Ising model: the number of sites with signal."""
     strength: float | None = None
+    """For an Ising model: what is added to the field of each of those sites."""
     sparsity_exponent: float | None = None
-    """signals = n^(1 - this). Like the next, it is left out where it would be infinite."""
+    """The a in signals = n^(1 - a); left out where it would be infinite."""
     strength_exponent: float | None = None
-    """tanh(strength) = n^-this."""
+    """The b in tanh(strength) = n^-b; left out where it would be infinite."""
     beta: float | None = None
+    """For a mixture: each observation is a signal with probability n^-beta."""
     r: float | None = None
-    """`mu` for Curie-Weiss rows; left out for a family that has neither."""
+    """For a mixture: its `r`, or `mu` for Curie-Weiss rows; left out if it has neither."""
     size: Powers | None = None
-    """Given where the null changes with r."""
+    """How often each test rejects with no signal, if this cell's r has a null of its own."""
     solution: Solution | None = None
 
 
 @dataclass(frozen=True)
 class BoundaryPoint:
-    """In `sparsity_exponent` and `strength_exponent`, or in `beta` and `r`."""
+    """A point of the detection boundary: in the two exponents, or in `beta` and `r`."""
 
     sparsity: float
     strength: float
@@ -75,7 +79,7 @@ class PowerResult(Provenance, Tabular):
     boundary: list[BoundaryPoint]
     """What can be detected as n grows. Empty where no theorem says."""
     calibration: Calibration
-    """Of the null; `certified` is false also if it is false for any cell."""
+    """How the null was found. Its `certified` is false also if that of any cell is."""
 
     @classmethod
     def table_rows(cls, result: Record) -> list[Record]:

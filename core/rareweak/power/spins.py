@@ -2,7 +2,7 @@
 
 import functools
 import math
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,7 +21,7 @@ from rareweak.ising.theory import theory
 from rareweak.power.estimates import effective_in_groups, powers
 from rareweak.power.planting import Planting
 from rareweak.power.results import BoundaryPoint, Cell, PowerResult, Powers
-from rareweak.power.study import Axis, Study, axis_values
+from rareweak.power.study import Axis, PowerOptions, Study, axis_values
 
 MAX_STRENGTH = 20.0
 """Its tanh is 1 in double precision."""
@@ -29,22 +29,100 @@ MAX_STRENGTH = 20.0
 _SPEC = spec_for("greater")
 
 
-def of_ising(model: ModelLike, **options: Any) -> PowerResult:
-    """Run an `IsingStudy`, which says what the options are."""
-    return plans.complete(IsingStudy(model, **options), "replicates")
+def of_ising(
+    model: ModelLike,
+    *,
+    signals: ArrayLike | None = None,
+    sparsity_exponents: ArrayLike | None = None,
+    strengths: ArrayLike | None = None,
+    strength_exponents: ArrayLike | None = None,
+    positions: ArrayLike | None = None,
+    **options: Unpack[PowerOptions],
+) -> PowerResult:
+    """Find the power of the Ising tests against a signal that raises the field of some sites.
+
+    Give a sparsity axis and a strength axis, and the power is found for every pair. Or give one
+    axis and `target_power`, and the least signal with that power is found on the other. The tests
+    are run with the alternative "greater".
+
+    Parameters
+    ----------
+    model : ising.Model or matrix
+        The null model, or its coupling matrix. It must be known, and not estimated.
+    signals : array_like of int, optional
+        Numbers of sites with signal.
+    sparsity_exponents : array_like, optional
+        In place of `signals`: each gives round(n^(1 - exponent)) sites.
+    strengths : array_like, optional
+        Values of B, from 0 to 20, which is added to the field of each site with signal.
+    strength_exponents : array_like, optional
+        In place of `strengths`: each gives the B with tanh B = n^-exponent.
+    positions : array_like of int, optional
+        The sites that get signal: s signals go to the first s of them. By default they are random.
+    replicates : int, default 1000
+        The number of data sets that are simulated for each cell.
+    level : float, default 0.05
+        A test rejects at a p-value of at most this.
+    seed : int, optional
+        Makes the result repeatable. Without one, the result reports the seed that it used.
+    calibration : {"auto", "simulation"}, default "auto"
+        Power is exact for Curie-Weiss and independent models with one field for all sites.
+        "simulation" uses draws even for those.
+    target_power : float, optional
+        The power for which to find the least signal.
+    statistic : str, default "combined"
+        The statistic that must reach `target_power`.
+
+    Returns
+    -------
+    PowerResult
+        Its `cells` hold the power of each statistic and of `combined`, with 95% intervals.
+
+    Raises
+    ------
+    MixingError
+        If the model cannot be sampled.
+
+    References
+    ----------
+    Mukherjee, R., Mukherjee, S. and Yuan, M. (2018). Global testing against sparse alternatives
+    under Ising models. Section 4.
+
+    Examples
+    --------
+    >>> from rareweak import ising, power
+    >>> model = ising.curie_weiss(0.5, n=1000)
+    >>> grid = power.of_ising(model, signals=[30, 100], strengths=[1])
+    >>> [round(cell.power["magnetization"].value, 2) for cell in grid.cells]
+    [0.25, 0.95]
+    """
+    study = IsingStudy(
+        model,
+        signals=signals,
+        sparsity_exponents=sparsity_exponents,
+        strengths=strengths,
+        strength_exponents=strength_exponents,
+        positions=positions,
+        **options,
+    )
+    return plans.complete(study, "replicates")
 
 
 class IsingStudy(Study):
-    """Power against `signals` sites whose field is raised by a strength.
+    """The work of `of_ising` as a plan, whose cells can be run one at a time or on many machines.
 
-    Args:
-        model: The null hypothesis.
-        signals: Numbers of sites; or `sparsity_exponents`, for round(n^(1 - exponent)) sites.
-        strengths: Values of B; or `strength_exponents`, for tanh B = n^-exponent.
-        positions: The sites that get signal, first to last. By default they are random.
-        options: `replicates`, `level`, `seed` and `calibration`. With `target_power`, give the
-            signals or the strengths alone, and the least of the other at which `statistic` has
-            that power is found.
+    Parameters
+    ----------
+    model, signals, sparsity_exponents, strengths, strength_exponents, positions, **options
+        As in `of_ising`. They are checked at once.
+
+    Examples
+    --------
+    >>> from rareweak import ising, power
+    >>> study = power.IsingStudy(ising.independent(n=100), signals=[5, 20], strengths=[1])
+    >>> cells = [study.part(index) for index in range(study.size)]
+    >>> [cell.signals for cell in study.finish(cells).cells]
+    [5, 20]
     """
 
     def __init__(

@@ -6,7 +6,7 @@ import functools
 import itertools
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 from numpy.typing import ArrayLike
 
@@ -25,6 +25,17 @@ _SMALLEST_LEVEL = 1e-5  # for which the null takes ten million draws
 _TAIL_DRAWS = 100
 _HALVINGS = 12
 _CELLS_IN_A_SEARCH = 35
+
+
+class PowerOptions(TypedDict, total=False):
+    """The options of every power study, which `of_ising` and `of_mixture` describe."""
+
+    replicates: int
+    level: float
+    seed: int | None
+    calibration: CalibrationMode
+    target_power: float | None
+    statistic: str
 
 
 class Axis(NamedTuple):

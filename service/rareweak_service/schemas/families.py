@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import inspect
 import operator
+import re
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias, get_args
 
 import numpy as np
@@ -46,9 +47,9 @@ def _spec(family: type[Family]) -> type[FamilySpec]:
     for field in dataclasses.fields(family):
         given, _none = get_args(field.type)
         fields[field.name] = (_WIRE_TYPES.get(given, given) | None, None)
-    return create_model(
-        f"{family.__name__}Family", __base__=FamilySpec, __doc__=inspect.getdoc(family), **fields
-    )
+    # The numpydoc sections, whose headings are underlined, are for Python users.
+    summary = re.split(r"\n\n\w+\n---", inspect.getdoc(family) or "")[0]
+    return create_model(f"{family.__name__}Family", __base__=FamilySpec, __doc__=summary, **fields)
 
 
 if TYPE_CHECKING:

@@ -28,10 +28,40 @@ _HOLLOW = "Q must be hollow (zero on the diagonal); a correlation matrix is not 
 def from_matrix(
     q: Matrix, *, field: ArrayLike | None = None, convention: Convention = "spin"
 ) -> Model:
-    """The model with coupling matrix `q`, a NumPy array or a SciPy sparse matrix.
+    """Build a model from its coupling matrix.
 
-    `q` must be symmetric, up to rounding, and zero on its diagonal. Under the `zero_one`
-    convention, `q` and `field` are W and t of P(y) ~ exp(y'Wy / 2 + t'y) for 0/1 data y.
+    Parameters
+    ----------
+    q : array_like or SciPy sparse matrix of shape (n, n)
+        The couplings Q. It must be symmetric, to a relative 1e-6, and zero on its diagonal.
+    field : float or array_like, optional
+        The external field: one number for all sites, or one for each. The default is 0.
+    convention : {"spin", "zero_one"}, default "spin"
+        With "zero_one", `q` and `field` are W and t of P(y) ~ exp(y'Wy / 2 + t'y) for 0/1 data y,
+        as IsingFit writes them, and are converted to spins.
+
+    Returns
+    -------
+    Model
+        The model P(x) ~ exp(x'Qx / 2 + field'x) on spins of -1 and +1.
+
+    Raises
+    ------
+    InputError
+        If `q` is not symmetric, or has a non-zero diagonal as a correlation matrix does.
+
+    References
+    ----------
+    Mukherjee, R., Mukherjee, S. and Yuan, M. (2018). Global testing against sparse alternatives
+    under Ising models. Equation (1).
+
+    Examples
+    --------
+    >>> from rareweak import ising
+    >>> w = [[0, 2, 0], [2, 0, 1], [0, 1, 0]]
+    >>> model = ising.from_matrix(w, convention="zero_one")
+    >>> float(model.couplings[0, 1]), model.field.tolist()
+    (0.5, [0.5, 0.75, 0.25])
     """
     matrix = _as_sparse(q)
     diagonal = np.flatnonzero(matrix.diagonal())
@@ -65,7 +95,7 @@ def _as_sparse(q: Any) -> sparse.csr_array:
 
 
 def _differ(first: Floats, second: Floats) -> Bools:
-    """Beyond the rounding of single precision, in which matrices are often stored."""
+    """Where two values differ by more than the rounding of a matrix in single precision."""
     apart: Bools = ~np.isclose(first, second, rtol=1e-6, atol=1e-9)
     return apart
 
@@ -88,10 +118,38 @@ def from_pairs(
     field: ArrayLike | None = None,
     convention: Convention = "spin",
 ) -> Model:
-    """The model in which sites `rows[k]` and `cols[k]`, counted from 0, have coupling `values[k]`.
+    """Build a model from a list of the coupled pairs of sites.
 
-    List each pair once, or in both directions with equal values. `convention` is as in
-    `from_matrix`.
+    Parameters
+    ----------
+    rows, cols : array_like of int
+        The two sites of each pair, counted from 0. List a pair once, or in both directions with
+        equal values.
+    values : array_like of float
+        The coupling of each pair.
+    n : int
+        The number of sites.
+    field : float or array_like, optional
+        The external field: one number for all sites, or one for each. The default is 0.
+    convention : {"spin", "zero_one"}, default "spin"
+        How `values` and `field` are read, as in `from_matrix`.
+
+    Returns
+    -------
+    Model
+        The model in which pairs that are not listed have no coupling.
+
+    Raises
+    ------
+    InputError
+        If a site is coupled with itself, or a pair is given two different values.
+
+    Examples
+    --------
+    >>> from rareweak import ising
+    >>> model = ising.from_pairs([0, 1], [1, 2], [0.4, -0.2], n=3)
+    >>> model.couplings.toarray()[1].tolist()
+    [0.4, 0.0, -0.2]
     """
     n = site_count(n)
     couplings = checks.bounded(values, "values", 1, MAX_COUPLING)
@@ -116,6 +174,7 @@ def pair_keys(first: Ints, second: Ints, n: int) -> Ints:
 
 
 def _distinct_pairs(keys: Ints, values: Floats, n: int) -> tuple[Ints, Floats]:
+    """Each pair once. A pair that is repeated with another value is refused."""
     order = np.argsort(keys, kind="stable")
     keys, values = keys[order], values[order]
     repeats = np.flatnonzero(keys[1:] == keys[:-1]) + 1
@@ -131,6 +190,7 @@ def _distinct_pairs(keys: Ints, values: Floats, n: int) -> tuple[Ints, Floats]:
 
 
 def _in_spins(matrix: sparse.csr_array, field: ArrayLike | None, convention: Convention) -> Model:
+    """The model of `matrix` and `field`, converted to spins if they describe 0/1 data."""
     checks.choice(convention, "convention", get_args(Convention))
     n = matrix.shape[0]
     fields = site_values(field, "field", n)

@@ -59,10 +59,29 @@ def _read_pairs(data: ArrayLike, layout: str, binary: int) -> Floats:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class BlockModel(_Indicator):
-    """Rows [A, B] say whether a node is linked to the node of interest in two networks.
+    """A node of a network keeps its community under the null, and changes it in a signal.
 
-    Under P it keeps its community, and under Q it changes. `probability` is that of a link within
-    a community, and of none between them.
+    The data are `rows` [A, B] of 0 or 1: whether another node is linked to this one in the first
+    network, and in the second. A test needs `r` or `probability`.
+
+    Parameters
+    ----------
+    r : float, optional
+        Sets `probability` to n^r / (1 + n^r).
+    probability : float, optional
+        In place of `r`: the probability of a link within a community, which is also that of no link
+        between communities. It must be above 1/2.
+
+    References
+    ----------
+    Kotekal, S. (2022). Statistical limits of sparse mixture detection. Electronic Journal of
+    Statistics 16, 4982-5018. Section 4.7.
+
+    Examples
+    --------
+    >>> from rareweak import boundaries, mixtures
+    >>> boundaries.of_family(mixtures.BlockModel(r=0.5)).beta_star
+    0.75
     """
 
     kind = "block_model"
@@ -98,9 +117,33 @@ class BlockModel(_Indicator):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class SideInformation(_Indicator):
-    """Rows [A, W]: a z-score W, and a 0/1 clue A to whether it is a signal.
+    """Z-scores that each come with a 0/1 clue to whether they are a signal.
 
-    The clue is right with `probability`. A signal's W has the mean sqrt(2 rho log n), or `mean`.
+    The data are `rows` [A, W], with the clue A and the z-score W. A signal's W has the mean sqrt(2
+    rho log n). A test needs `r` or `probability`, and `rho` or `mean`.
+
+    Parameters
+    ----------
+    r : float, optional
+        Sets `probability` to n^r / (1 + n^r).
+    probability : float, optional
+        In place of `r`: the probability that a clue is right. It must be above 1/2.
+    rho : float, optional
+        The strength of a signal's z-score.
+    mean : float, optional
+        In place of `rho`: the mean of a signal's z-score.
+
+    References
+    ----------
+    Kotekal, S. (2022). Statistical limits of sparse mixture detection. Electronic Journal of
+    Statistics 16, 4982-5018. Section 4.8.
+
+    Examples
+    --------
+    >>> from rareweak import mixtures
+    >>> family = mixtures.SideInformation(probability=0.95, mean=2)
+    >>> mixtures.test([[0, 0.3], [0, -1.1], [1, 3.0]], family).combined.reject
+    True
     """
 
     kind = "side_information"

@@ -22,9 +22,30 @@ _STRONGEST = 1000.0
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class CurieWeiss(Family):
-    """Rows of `sites` spins at the inverse temperature theta: no field, against the field theta mu.
+    """Rows of Curie-Weiss spins: with no field under the null, and the field theta mu in a signal.
 
-    A test takes `sites` from its rows. Elsewhere the default is ceil(log n), as beta* assumes.
+    The data are `rows` of 0/1 or -1/+1. A test needs `theta`.
+
+    Parameters
+    ----------
+    theta : float, optional
+        The inverse temperature.
+    mu : float, optional
+        The signal's strength, for sampling, boundaries and power.
+    sites : int, optional
+        The length of a row. A test takes it from the data. Elsewhere the default is ceil(log n),
+        which is what beta* assumes.
+
+    References
+    ----------
+    Kotekal, S. (2022). Statistical limits of sparse mixture detection. Electronic Journal of
+    Statistics 16, 4982-5018. Section 4.9.
+
+    Examples
+    --------
+    >>> from rareweak import boundaries, mixtures
+    >>> round(boundaries.of_family(mixtures.CurieWeiss(theta=0.5, mu=2)).beta_star, 3)
+    0.674
     """
 
     kind = "curie_weiss"

@@ -69,7 +69,31 @@ class _TwoVectors(Shifted):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class TwoDirections(_TwoVectors):
-    """N(0, I) against an equal mixture of N(a u, I) and N(a v, I)."""
+    """N(0, I) under the null; a signal is N(a u, I) or N(a v, I), with equal probability.
+
+    The data are `rows`, and a = sqrt(2 r log n). A test needs `u`, `v`, and `r` or `mean`.
+
+    Parameters
+    ----------
+    r : float, optional
+        The signal's strength.
+    mean : float, optional
+        In place of `r`: the length a of the signal's mean.
+    u, v : array_like of shape (d,), optional
+        The two directions. Each is scaled to length 1.
+
+    References
+    ----------
+    Kotekal, S. (2022). Statistical limits of sparse mixture detection. Electronic Journal of
+    Statistics 16, 4982-5018. Section 4.3.
+
+    Examples
+    --------
+    >>> from rareweak import mixtures
+    >>> family = mixtures.TwoDirections(mean=3, u=[1, 0], v=[0, 1])
+    >>> mixtures.test([[0.2, -0.5], [-1, 0.4], [0.1, 5]], family).combined.reject
+    True
+    """
 
     kind = "two_directions"
 
@@ -131,7 +155,32 @@ class TwoDirections(_TwoVectors):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class SymmetricClusters(_TwoVectors):
-    """Equal normal clusters at a u and -a u, against clusters at a v and -a v, with u'v = 0."""
+    """Two equal normal clusters: at a u and -a u under the null, and at a v and -a v for a signal.
+
+    The data are `rows`, and a = sqrt(2 r log n). A test needs orthogonal `u` and `v`, and `r` or
+    `mean`.
+
+    Parameters
+    ----------
+    r : float, optional
+        The separation of the clusters.
+    mean : float, optional
+        In place of `r`: the distance a of each cluster from the origin.
+    u, v : array_like of shape (d,), optional
+        The axis of the null's clusters, and that of the signal's. Each is scaled to length 1.
+
+    References
+    ----------
+    Kotekal, S. (2022). Statistical limits of sparse mixture detection. Electronic Journal of
+    Statistics 16, 4982-5018. Section 4.4.
+
+    Examples
+    --------
+    >>> from rareweak import mixtures
+    >>> family = mixtures.SymmetricClusters(mean=4, u=[1, 0], v=[0, 1])
+    >>> mixtures.test([[4.2, -0.5], [-3, 0.4], [0.1, 4.5]], family).combined.reject
+    True
+    """
 
     kind = "symmetric_clusters"
 

@@ -27,7 +27,30 @@ Parametrization: TypeAlias = Literal["scale", "rate"]
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Exponential(Family):
-    """Mean 1, against the mean 1 + n^r (`scale`) or the rate 1 + n^r (`rate`)."""
+    """Exponential waiting times: with mean 1 under the null, and longer or shorter for a signal.
+
+    The data are `values`. A test needs `parametrization`: a signal has the mean 1 + n^r with
+    `scale`, and the rate 1 + n^r with `rate`.
+
+    Parameters
+    ----------
+    r : float, optional
+        The signal's strength, for sampling, boundaries and power.
+    parametrization : {"scale", "rate"}, optional
+        Whether signals wait longer ("scale") or less long ("rate").
+
+    References
+    ----------
+    Kotekal, S. (2022). Statistical limits of sparse mixture detection. Electronic Journal of
+    Statistics 16, 4982-5018. Section 5.2.
+
+    Examples
+    --------
+    >>> from rareweak import mixtures
+    >>> family = mixtures.Exponential(parametrization="scale")
+    >>> mixtures.test([0.4, 1.3, 0.7, 14.0], family).combined.reject
+    True
+    """
 
     kind = "exponential"
 

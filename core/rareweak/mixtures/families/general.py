@@ -18,7 +18,24 @@ _TIE = 1e-9  # in log L
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Discrete(Family):
-    """Any finite alphabet. `values` are symbols, counted from 0."""
+    """Any two distributions on a finite set of symbols.
+
+    The data are `values`: symbols, counted from 0. Both parameters are always needed.
+
+    Parameters
+    ----------
+    null_pmf : array_like
+        The probability of each symbol under the null.
+    signal_pmf : array_like
+        The probability of each symbol for a signal.
+
+    Examples
+    --------
+    >>> from rareweak import mixtures
+    >>> family = mixtures.Discrete(null_pmf=[0.7, 0.299, 0.001], signal_pmf=[0.1, 0.2, 0.7])
+    >>> mixtures.test([0, 1, 0, 2, 0, 2], family).combined.reject
+    True
+    """
 
     kind = "discrete"
 
@@ -77,7 +94,24 @@ def _pmf(values: ArrayLike, name: str) -> Floats:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Custom(Family):
-    """`values` are log L, or any score that grows with it; `null_log_ratio` is a sample under P."""
+    """Any null and signal, through scores that you compute and a sample of them under the null.
+
+    The data are `values`: log likelihood ratios, or any score that grows with them. They are ranked
+    among `null_log_ratio`, so the test is valid however small that sample is.
+
+    Parameters
+    ----------
+    null_log_ratio : array_like
+        The same score, for independent observations from the null.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from rareweak import mixtures
+    >>> family = mixtures.Custom(null_log_ratio=np.linspace(-3, 1, 200))
+    >>> mixtures.test([-2, 0.5, 4, 5, 6], family, seed=1, draws=999).combined.reject
+    True
+    """
 
     kind = "custom"
 
@@ -94,9 +128,17 @@ class Custom(Family):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class PValues(Family):
-    """Uniform against smaller. Give `values`, or `neg_log10_p` for those too small for a double.
+    """P-values: uniform under the null, and smaller for a signal. The family has no parameters.
 
-    `hc_star` comes only on request: it reads conservative p-values, such as 1, as signal.
+    The data are `values`, or `neg_log10_p` for p-values that are too small for a double. `hc_star`
+    is given only on request, since it reads conservative p-values, such as 1, as signal.
+
+    Examples
+    --------
+    >>> from rareweak import mixtures
+    >>> result = mixtures.test([0.4, 0.9, 0.001, 0.2], mixtures.PValues())
+    >>> round(result.statistics["min_p"].p_value, 4)
+    0.004
     """
 
     kind = "p_values"

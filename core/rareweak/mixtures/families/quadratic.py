@@ -52,7 +52,31 @@ class _MaybeShifted(Shifted):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class HeteroscedasticNormal(_MaybeShifted):
-    """N(0, 1) against N(a, variance)."""
+    """N(0, 1) under the null, and N(a, variance) for a signal, with a = sqrt(2 r log n).
+
+    The data are `values`. A test needs `variance`, and `r` or `mean`.
+
+    Parameters
+    ----------
+    r : float, optional
+        The strength of the shift. It may be 0, if the variance alone marks a signal.
+    mean : float, optional
+        In place of `r`: the signal's mean a itself.
+    variance : float, optional
+        The variance of a signal.
+
+    References
+    ----------
+    Kotekal, S. (2022). Statistical limits of sparse mixture detection. Electronic Journal of
+    Statistics 16, 4982-5018. Section 4.2.
+
+    Examples
+    --------
+    >>> from rareweak import mixtures
+    >>> family = mixtures.HeteroscedasticNormal(r=0, variance=9)
+    >>> mixtures.test([0.3, -5.0, 0.8, -1.2], family).combined.reject
+    True
+    """
 
     kind = "heteroscedastic_normal"
 
@@ -90,7 +114,28 @@ class HeteroscedasticNormal(_MaybeShifted):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class LowRank(Family):
-    """N(0, I) against N(0, I + r Proj), where Proj projects onto the span of `basis`."""
+    """N(0, I) under the null, and N(0, I + r Proj) for a signal, which varies more in a subspace.
+
+    The data are `rows`. Proj projects onto the span of `basis`, which a test needs.
+
+    Parameters
+    ----------
+    r : float, optional
+        The variance that a signal adds in the subspace, for sampling, boundaries and power.
+    basis : array_like of shape (rank, d), optional
+        Linearly independent vectors that span the subspace.
+
+    References
+    ----------
+    Kotekal, S. (2022). Statistical limits of sparse mixture detection. Electronic Journal of
+    Statistics 16, 4982-5018. Section 4.5.
+
+    Examples
+    --------
+    >>> from rareweak import boundaries, mixtures
+    >>> boundaries.of_family(mixtures.LowRank(r=3)).beta_star
+    0.75
+    """
 
     kind = "low_rank"
     strongest = MAX_PARAMETER
@@ -141,9 +186,33 @@ def _orthonormal(values: ArrayLike, name: str) -> Floats:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Equicorrelated(_MaybeShifted):
-    """N(0, I) against the mean a / sqrt(dimension) in each coordinate, with correlation rho.
+    """N(0, I) under the null; a signal's coordinates are shifted, and have the correlation rho.
 
-    A test takes `dimension` from its rows.
+    The data are `rows`. Each coordinate of a signal has the mean a / sqrt(dimension), with a =
+    sqrt(2 r log n). A test needs `rho`, and `r` or `mean`.
+
+    Parameters
+    ----------
+    r : float, optional
+        The strength of the shift. It may be 0, if the correlation alone marks a signal.
+    mean : float, optional
+        In place of `r`: the length a of the signal's mean.
+    rho : float, optional
+        The correlation of any two coordinates of a signal, between -1 / (dimension - 1) and 1.
+    dimension : int, optional
+        The length of a row. A test takes it from the data.
+
+    References
+    ----------
+    Kotekal, S. (2022). Statistical limits of sparse mixture detection. Electronic Journal of
+    Statistics 16, 4982-5018. Section 4.6, which has two coordinates.
+
+    Examples
+    --------
+    >>> from rareweak import boundaries, mixtures
+    >>> family = mixtures.Equicorrelated(r=0.25, rho=0.25, dimension=2)
+    >>> round(boundaries.of_family(family).beta_star, 3)
+    0.8
     """
 
     kind = "equicorrelated"

@@ -85,7 +85,28 @@ class Shifted(Family):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Normal(Shifted):
-    """N(0, 1) against N(a, 1). `values` are z-scores, and large ones are evidence."""
+    """Z-scores: N(0, 1) under the null, and N(a, 1) for a signal, with a = sqrt(2 r log n).
+
+    The data are `values`, and large ones are evidence. A test needs no parameter.
+
+    Parameters
+    ----------
+    r : float, optional
+        The signal's strength, for sampling, boundaries and power.
+    mean : float, optional
+        In place of `r`: the signal's mean a itself.
+
+    References
+    ----------
+    Kotekal, S. (2022). Statistical limits of sparse mixture detection. Electronic Journal of
+    Statistics 16, 4982-5018. Section 4.1.1.
+
+    Examples
+    --------
+    >>> from rareweak import mixtures
+    >>> mixtures.test([0.3, -1.2, 0.8, 5.0], mixtures.Normal()).combined.reject
+    True
+    """
 
     kind = "normal"
 
@@ -98,7 +119,33 @@ class Normal(Shifted):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class MultivariateNormal(Shifted):
-    """N(0, covariance) against N(a direction, covariance). The default covariance is I."""
+    """Normal vectors with a known covariance, whose mean is 0, or a times `direction` for a signal.
+
+    The data are `rows`, and a = sqrt(2 r log n). A test needs `direction`.
+
+    Parameters
+    ----------
+    r : float, optional
+        The signal's strength, for sampling, boundaries and power.
+    mean : float, optional
+        In place of `r`: the length a of the signal's mean.
+    direction : array_like of shape (d,), optional
+        The direction of the signal's mean. It is scaled to length 1.
+    covariance : array_like of shape (d, d), optional
+        The covariance of every row, which must be positive definite. The default is the identity.
+
+    References
+    ----------
+    Kotekal, S. (2022). Statistical limits of sparse mixture detection. Electronic Journal of
+    Statistics 16, 4982-5018. Section 4.1.2.
+
+    Examples
+    --------
+    >>> from rareweak import mixtures
+    >>> family = mixtures.MultivariateNormal(direction=[1, 1])
+    >>> mixtures.test([[0.2, -0.5], [-1, 0.4], [3.5, 3.5]], family).combined.reject
+    True
+    """
 
     kind = "multivariate_normal"
     ndim = 2
@@ -172,9 +219,31 @@ def _positive_definite(values: ArrayLike, name: str) -> Floats:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class BrownianDrift(Shifted):
-    """Brownian paths on an even grid over [0, 1], against paths with the drift a f.
+    """Brownian paths with no drift under the null, and with the drift a f for a signal.
 
-    `drift` is f on that grid, and is scaled so that its slope has mean square 1. Both start at 0.
+    The data are `rows`: paths that start at 0, on an even grid over [0, 1]. A test needs `drift`,
+    which is f on that grid, and a = sqrt(2 r log n).
+
+    Parameters
+    ----------
+    r : float, optional
+        The signal's strength, for sampling, boundaries and power.
+    mean : float, optional
+        In place of `r`: the factor a itself.
+    drift : array_like, optional
+        The shape f of the drift, starting at 0. It is scaled so that its slope has mean square 1.
+
+    References
+    ----------
+    Kotekal, S. (2022). Statistical limits of sparse mixture detection. Electronic Journal of
+    Statistics 16, 4982-5018. Section 4.1.3.
+
+    Examples
+    --------
+    >>> from rareweak import mixtures
+    >>> family = mixtures.BrownianDrift(drift=[0, 0.5, 1])
+    >>> mixtures.test([[0, 0.4, -0.1], [0, 2.2, 4.9]], family).combined.reject
+    True
     """
 
     kind = "brownian_drift"
