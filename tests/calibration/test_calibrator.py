@@ -8,9 +8,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import signal, stats
 
-from rareweak.calibration import calibrator, p_values
+from rareweak.calibration import p_values
+from rareweak.calibration.calibrator import calibrate
 from rareweak.calibration.diagnostics import Mixing
-from rareweak.calibration.null import Draws, ExactTails, SamplerInfo, Statistic, TestSpec
+from rareweak.calibration.null import (
+    Candidates,
+    Draws,
+    ExactTails,
+    Observed,
+    SamplerInfo,
+    Statistic,
+    TestSpec,
+)
 from rareweak.calibration.options import Options
 from rareweak.calibration.pool import Pool
 from tests.support import assert_level
@@ -30,18 +39,24 @@ class Normals:
     assumes = ""
     seconds_per_draw = 0.0
 
-    def statistics(self, data):
-        return np.asarray(data, dtype=float)
-
     def exact_tails(self, spec):
         return self.exact
 
-    def walk(self, spec):
+    def markov_kernel(self, spec):
         return None
 
     def draws(self, counts, source, given):
         rng = source.generator()
         return (Draws(rng.standard_normal((count, 3)), QUALITY) for count in counts)
+
+
+def normal_tail(values):
+    return [stats.norm.logsf(values)] * 2
+
+
+def calibrated(null, rows, options, **how):
+    table = np.asarray(rows, dtype=float)
+    return calibrate(null, SPEC, Observed(table, data=table), options, **how).batch(3).rows
 
 
 def naive_combined_hits(draws, observed, parts):
@@ -78,7 +93,7 @@ def test_a_value_equal_to_a_draw_up_to_rounding_is_a_tie():
 
 def test_combined_holds_its_level_with_few_draws(rng):
     results = [
-        calibrator.test_one(Normals(), SPEC, rng.standard_normal((1, 3)), 3, Options(seed, 59))
+        calibrated(Normals(), rng.standard_normal((1, 3)), Options(seed, 59))[0]
         for seed in range(3000)
     ]
     assert_level([result.combined.p_value for result in results], at_least=0.5)
@@ -87,8 +102,7 @@ def test_combined_holds_its_level_with_few_draws(rng):
 
 def test_stopping_early_holds_the_level_and_spares_most_draws(rng):
     data = np.vstack([rng.standard_normal((2000, 3)), [9, 0, 0]])
-    result = calibrator.test_many(Normals(depends_on_data=True), SPEC, data, 3, Options(1, 2000))
-    *rows, strong = result.rows
+    *rows, strong = calibrated(Normals(depends_on_data=True), data, Options(1, 2000))
     assert_level([row.combined.p_value for row in rows], at_least=1)
     assert_level([row.statistics["b"].p_value for row in rows], at_least=1)
     assert np.mean([row.combined.draws for row in rows]) < 500
@@ -96,13 +110,33 @@ def test_stopping_early_holds_the_level_and_spares_most_draws(rng):
     assert strong.statistics["a"].at_floor
 
 
-def test_at_its_floor_combined_takes_three_times_an_exact_p_value():
-    null = Normals(exact=ExactTails({PARTS[0]: lambda table: [stats.norm.logsf(table[:, 0])] * 2}))
-    far, near = calibrator.test_many(null, SPEC, [[7, 0, 0], [0, 7, 0]], 3, Options(1)).rows
-    assert far.combined.p_value == pytest.approx(3 * stats.norm.sf(7))
+@pytest.mark.parametrize("stop_early", [False, True])
+@pytest.mark.parametrize("kind", [{}, {"key": None}, {"depends_on_data": True}], ids=str)
+def test_every_kind_of_null_keeps_its_exact_tails(kind, stop_early):
+    null = Normals(exact=ExactTails({PARTS[0]: normal_tail}), **kind)
+    far, near = calibrated(null, [[7, 0, 0], [0, 7, 0]], Options(1), stop_early=stop_early)
+    assert far.statistics["a"].p_value == pytest.approx(stats.norm.sf(7), rel=1e-9, abs=0)
+    assert far.combined.p_value == pytest.approx(3 * stats.norm.sf(7), rel=1e-9, abs=0)
     assert 1e-4 <= near.combined.p_value <= 3e-4
     assert far.combined.at_floor
     assert near.combined.at_floor
+
+
+@pytest.mark.parametrize("exact", [{}, {PARTS[2]: normal_tail}], ids=["drawn", "exact"])
+def test_an_adjusted_p_value_is_that_of_the_maximum_at_the_candidates_value(exact):
+    values, spec = np.array([2.5, 1.0, -0.5]), TestSpec(PARTS[:1], PARTS)
+    observed = Observed(np.array([[0, 0, 2.5]]), candidates=Candidates(PARTS[2], values))
+    found = calibrate(Normals(key=None, exact=ExactTails(exact)), spec, observed, Options(1))
+    expected = stats.norm.sf(values)
+    errors = 1e-12 if exact else 4 * np.sqrt(expected * (1 - expected) / 9999)
+    assert (np.abs([p.p_value for p in found.adjusted] - expected) < errors).all()
+    assert list(found.result(3).statistics) == ["a"]
+
+
+def test_a_plan_gives_its_cost_without_drawing():
+    null, observed = Normals(key=None), Observed(np.zeros((1, 3)))
+    null.seconds_per_draw, null.draws = 1e-3, None
+    assert calibrate.plan(null, SPEC, observed, Options(draws=5000)).seconds == pytest.approx(5)
 
 
 @pytest.mark.parametrize("hits", [0, 4, 500, 1000])
@@ -119,10 +153,12 @@ def test_a_p_value_too_small_for_a_double_keeps_its_logarithm():
     assert (tiny.p_value, tiny.log10_p, tiny.at_floor) == (5e-324, pytest.approx(-1000), True)
 
 
-@given(st.lists(st.floats(1e-300, 1), min_size=1, max_size=30))
-def test_q_values_are_scipys(values):
-    expected = np.atleast_1d(stats.false_discovery_control(values))
-    np.testing.assert_allclose(p_values.benjamini_hochberg(np.array(values)), expected)
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [([], []), ([0.3], [0.3]), ([0.04, 0.01, 0.9, 0.03], [0.16 / 3, 0.04, 0.9, 0.16 / 3])],
+)
+def test_q_values(values, expected):
+    assert p_values.q_values(values) == pytest.approx(expected)
 
 
 def test_diagnostics_recover_an_autoregression(rng):

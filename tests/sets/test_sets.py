@@ -5,13 +5,17 @@ from hypothesis import strategies as st
 from scipy import linalg, stats
 
 from rareweak import InputError, sets
-from rareweak.calibration import calibrator
+from rareweak.calibration.calibrator import calibrate
+from rareweak.calibration.null import Observed
 from rareweak.calibration.options import Options
 from rareweak.sets import correlation
-from rareweak.sets.null import SPEC, NormalNull, Statistics, surprises_of
+from rareweak.sets.analysis import CATALOGUE
+from rareweak.sets.null import NormalNull, ScoreStatistics
 from tests.statistics import naive
 from tests.support import assert_levels, every_p, real_data, reference
 
+SELECTION = CATALOGUE.select(None)
+SPEC = SELECTION.spec
 BLOCKS = linalg.block_diag(*[0.9 + 0.1 * np.eye(4)] * 3)
 
 
@@ -28,8 +32,8 @@ def test_reference_answers(case):
 def test_the_arithmetic_of_the_draws_follows_the_formulas(n, scale, seed):
     z = np.clip(np.random.default_rng(seed).normal(0, scale, n), -9, 9)
     z[np.abs(z) < 0.01] = 0.01
-    measures = Statistics(linalg.toeplitz(0.8 ** np.arange(n)))
-    row, precise = measures.of_rows(z[np.newaxis])[0], measures.precisely(surprises_of(z))
+    measures = ScoreStatistics(linalg.toeplitz(0.8 ** np.arange(n)), SELECTION)
+    row, precise = measures.of_rows(z[np.newaxis])[0], measures.precisely(z)[0]
     expected = naive.statistics(2 * stats.norm.sf(np.abs(z)))
     for statistic in SPEC.reported:
         value = statistic.value(precise[statistic.column])
@@ -40,11 +44,11 @@ def test_the_arithmetic_of_the_draws_follows_the_formulas(n, scale, seed):
         )
 
 
-def test_draws_are_normal_with_the_given_correlations(rng):
-    rows = NormalNull(12, BLOCKS).start(rng, 2000).transpose(0, 2, 1).reshape(-1, 12)
-    # The factor may reorder the scores.
-    found, expected = (np.sort(matrix.ravel()) for matrix in (np.cov(rows.T), BLOCKS))
-    assert np.abs(found - expected).max() < 5 * np.sqrt(2 / len(rows))
+@pytest.mark.parametrize("individuals", [30, 8], ids=["full rank", "singular"])
+def test_draws_are_normal_with_the_given_correlations_in_the_given_order(rng, individuals):
+    matrix = np.corrcoef(rng.normal(size=(12, individuals)))
+    rows = NormalNull(12, matrix, SELECTION).start(rng, 2000).transpose(0, 2, 1).reshape(-1, 12)
+    assert np.abs(np.cov(rows.T) - matrix).max() < 5 * np.sqrt(2 / len(rows))
     assert min(stats.kstest(column, "norm").pvalue for column in rows.T) > 1e-4
 
 
@@ -76,7 +80,7 @@ def test_extreme_scores_give_finite_answers(z, matrix):
 
 def test_a_rounded_singular_matrix_is_repaired(rng):
     exact = np.corrcoef(rng.normal(size=(40, 10)))
-    factor = correlation.factor(exact.round(2))
+    factor = correlation.factor(exact.round(2)).matrix
     assert np.linalg.eigvalsh(exact.round(2))[0] < -0.01
     assert np.abs(factor @ factor.T - exact).max() < 0.02
 
@@ -112,11 +116,13 @@ def test_the_level_under_real_singular_ld(rng):
     matrix = np.loadtxt(real_data("gwas_region/rss_R.tsv.gz"))
     values, vectors = np.linalg.eigh(matrix)
     rows = rng.normal(size=(1000, 500)) @ (vectors * np.sqrt(values.clip(0))).T
-    null = NormalNull(500, correlation.checked(matrix, 500))
+    null = NormalNull(500, correlation.checked(matrix, 500), SELECTION)
 
     def tested(seed, values):
         options = Options(seed, 999, smallest_p=1)
-        return calibrator.test_own(null, SPEC, values[np.newaxis], 500, options, stop_early=True)[0]
+        return calibrate(null, SPEC, Observed(values[np.newaxis]), options, stop_early=True).result(
+            500
+        )
 
-    assert_levels([tested(*row) for row in enumerate(null.measures.of_rows(rows))], at_least=0.7)
+    assert_levels([tested(*row) for row in enumerate(null.statistics.of_rows(rows))], at_least=0.7)
     assert sets.test(rows[0], matrix, seed=1).n == 500

@@ -26,7 +26,7 @@ def against_exact(exact, split):
     ]
 
 
-def shared_distribution_cases(seed):
+def shared_reference_cases(seed):
     pairs = []
     for case in reference("ising_tests.json"):
         expected = {k: v["p_value"] for k, v in case["expected"].items() if "p_value" in v}
@@ -155,7 +155,7 @@ def discrete(seed):
 
 case = functools.partial
 CASES = {
-    "Banded and dense models, by enumeration and transfer": shared_distribution_cases,
+    "Banded and dense models, by enumeration and transfer": shared_reference_cases,
     "Curie-Weiss, theta = 0.5": case(by_sum, ising.curie_weiss(0.5, n=300)),
     "Curie-Weiss, theta = 1": case(by_sum, ising.curie_weiss(1, n=300), alternative="two_sided"),
     "Curie-Weiss, theta = 1.5": case(by_sum, ising.curie_weiss(1.5, n=600)),

@@ -90,7 +90,9 @@ def test_held_out_rows_are_never_split(rng):
 def test_the_move_of_spins_is_reversible(rng):
     """Under the model, a step from a to b is as frequent as one from b to a."""
     q = np.array([[0, 0.8, -0.5], [0.8, 0, 0.3], [-0.5, 0.3, 0]])
-    walk = null_for_tests(ising.from_matrix(q, field=[0.3, -0.2, 0.1])).walk(spec_for("greater"))
+    walk = null_for_tests(ising.from_matrix(q, field=[0.3, -0.2, 0.1])).markov_kernel(
+        spec_for("greater")
+    )
     before = walk.start(rng, 4000)
 
     def codes(states):

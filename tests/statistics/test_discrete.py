@@ -54,10 +54,12 @@ def test_hc_star_by_crossing_equals_hc_star_by_listing(seed, levels, n, spread):
     rng, hc_star = np.random.default_rng(seed), STATISTICS["hc_star"]
     null = MultinomialNull(n, rng.normal(0, spread, levels))
     table = null.table(rng.multinomial(n, rng.dirichlet(np.ones(levels)), 5))
-    crossed = null.exact_tails(TestSpec((hc_star,), (hc_star,))).statistics[hc_star](table)
-    listed = null.exact_tails(TestSpec((hc_star,), (STATISTICS["hc"],))).statistics[hc_star](table)[
-        0
-    ]
+    crossed = null.exact_tails(TestSpec((hc_star,), (hc_star,))).statistics[hc_star](
+        table[:, hc_star.column]
+    )
+    listed = null.exact_tails(TestSpec((hc_star,), (STATISTICS["hc"],))).statistics[hc_star](
+        table[:, hc_star.column]
+    )[0]
     assert (crossed[0] <= listed + 1e-8).all()
     assert (crossed[1] >= listed - 1e-8).all()
     np.testing.assert_allclose(crossed[1][listed > -600], listed[listed > -600], atol=1e-8)

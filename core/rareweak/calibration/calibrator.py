@@ -1,16 +1,15 @@
-"""The one calibrator: every test hands it data and a null, and gets p-values."""
+"""The one way from observed statistics and a null distribution to p-values."""
 
-import functools
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from rareweak import resources
 from rareweak.arrays import Floats
 from rareweak.calibration import p_values
-from rareweak.calibration.distribution import NullDistribution, account, shared_distribution
-from rareweak.calibration.null import Draws, ExactTails, Null, SamplerInfo, TestSpec
+from rareweak.calibration.distribution import NullDistribution, exact_tails, shared_distribution
+from rareweak.calibration.null import Draws, ExactTails, Null, Observed, TestSpec
 from rareweak.calibration.options import Options
 from rareweak.calibration.pool import Pool
 from rareweak.calibration.results import (
@@ -25,149 +24,151 @@ from rareweak.calibration.results import (
 )
 from rareweak.calibration.seeds import SeedSequence, seed_or_fresh
 from rareweak.calibration.splitting.refinement import refine
+from rareweak.plans import Task, planned
 from rareweak.version import __version__
 
 _FIRST_STAGE = 128
 _ENOUGH_HITS = 32
-_TYPICAL_STOP = 1024
+_TYPICAL_STOP = 1024  # draws, for a data set without signal
 
 
-class _Calibrated(NamedTuple):
-    verdicts: list[Inference]
+class Calibrated(NamedTuple):
+    """The p-values of each data set, and where they came from."""
+
+    inferences: list[Inference]
+    adjusted: list[PValue]
+    """Family-wise, for each of the `candidates` that were observed."""
     seed: int
     calibration: Calibration
 
+    def result(self, n: int) -> Result:
+        """The answer for the only data set, which has `n` sites."""
+        (only,) = self.inferences
+        return Result(n, self.seed, __version__, only.statistics, only.combined, self.calibration)
 
-def test_one(null: Null, spec: TestSpec, data: Any, n: int, options: Options) -> Result:
-    """Test the only data set in `data`, which has `n` sites."""
-    (verdict,), seed, calibration = _calibrate(null, spec, data, options)
-    return Result(n, seed, __version__, verdict.statistics, verdict.combined, calibration)
-
-
-def test_many(null: Null, spec: TestSpec, data: Any, n: int, options: Options) -> BatchResult:
-    """Test each data set in `data`, and control the false discovery rate among them."""
-    verdicts, seed, calibration = _calibrate(null, spec, data, options)
-    q_values = p_values.benjamini_hochberg(np.array([v.combined.p_value for v in verdicts]))
-    rows = [
-        Row(verdict.statistics, verdict.combined, q_value)
-        for verdict, q_value in zip(verdicts, q_values.tolist(), strict=True)
-    ]
-    return BatchResult(n, seed, __version__, rows, calibration)
+    def batch(self, n: int) -> BatchResult:
+        """The answer for all the data sets, with the false discovery rate among them."""
+        q_values = p_values.q_values([each.combined.p_value for each in self.inferences])
+        rows = [
+            Row(each.statistics, each.combined, q_value)
+            for each, q_value in zip(self.inferences, q_values, strict=True)
+        ]
+        return BatchResult(n, self.seed, __version__, rows, self.calibration)
 
 
-def test_own(
-    null: Null,
-    spec: TestSpec,
-    table: Floats,
-    n: int,
-    options: Options,
-    *,
-    stop_early: bool,
-    precise: Mapping[int, float] | None = None,
-) -> tuple[Result, list[list[PValue]]]:
-    """Test the first row of `table` against a null that was made for it alone.
+@planned
+def calibrate(
+    null: Null, spec: TestSpec, observed: Observed, options: Options, *, stop_early: bool = False
+) -> Task[Calibrated]:
+    """Give each statistic of each data set its p-value, by the best method that the null offers.
 
-    Any other rows are less extreme, and their p-values come second. `precise` has better values of
-    some columns to report.
+    An exact tail is used wherever there is one, draws serve the other statistics, and splitting
+    takes over where too few draws reach the data. With `stop_early`, draws end once every p-value
+    is clearly large. Data sets that each need draws of their own always stop early.
     """
-    seed = seed_or_fresh(options.seed)
-    exact = null.exact_tails(spec) if options.calibration == "auto" else ExactTails()
-    if exact.cover(spec):
-        reference = NullDistribution(spec, exact, None, seed)
-        estimates, calibration = reference.estimates(table), reference.calibration(null.assumes)
-    else:
-        resources.require_time(options.draws * null.seconds_per_draw, "draws")
-        stages = _stages(options.draws) if stop_early else [options.draws]
-        estimates, used, quality = _in_stages(null, spec, None, table, stages, SeedSequence(seed))
-        refine(estimates, null, spec, table, table, options, seed)
-        calibration = account(used, quality, null.assumes)
-    values = table[0].copy()
-    for column, value in (precise or {}).items():
-        values[column] = value
-    verdict = _verdict(spec, values, estimates[0], options.level)
-    result = Result(n, seed, __version__, verdict.statistics, verdict.combined, calibration)
-    return result, estimates[1:]
+    count, full_spec = len(observed.table), spec
+    if observed.candidates and observed.candidates.maximum not in spec.reported:
+        full_spec = spec._replace(reported=(*spec.reported, observed.candidates.maximum))
+    exact, are_apart = exact_tails(null, full_spec, options), null.depends_on_data and count > 1
+    draws = count * min(options.draws, _TYPICAL_STOP) if are_apart else options.draws
+    seconds = 0.0 if exact.cover(full_spec) else draws * null.seconds_per_draw
+
+    def run() -> Calibrated:
+        if exact.cover(full_spec):
+            distribution = NullDistribution(full_spec, exact, None, seed_or_fresh(options.seed))
+            estimates = distribution.estimates(observed)
+        elif null.key is not None and not null.depends_on_data:
+            distribution = shared_distribution(null, full_spec, options)
+            estimates = distribution.estimates(observed)
+        else:
+            resources.require_time(seconds, "draws")
+            stages = _stages(options.draws) if stop_early or are_apart else [options.draws]
+            seeds = SeedSequence(seed_or_fresh(options.seed))
+            estimates, distribution = _draw(null, full_spec, exact, observed, stages, seeds)
+        adjusted = distribution.tail(*observed.candidates) if observed.candidates else []
+        if distribution.pool:
+            refine(estimates, adjusted, null, full_spec, observed, options, distribution.seed)
+        inferences = [
+            _inference(spec, values, found, options.level)
+            for values, found in zip(observed.best_values, estimates, strict=True)
+        ]
+        calibration = distribution.calibration(null.assumes)
+        return Calibrated(inferences, adjusted, distribution.seed, calibration)
+
+    return Task(seconds, run)
 
 
-def _calibrate(null: Null, spec: TestSpec, data: Any, options: Options) -> _Calibrated:
-    table = null.statistics(data)
-    if null.depends_on_data:
-        seed = seed_or_fresh(options.seed)
-        estimates, calibration = _apart(null, spec, data, table, options.draws, seed)
-        is_exact = False
-    else:
-        reference = shared_distribution(null, spec, options)
-        seed, calibration = reference.seed, reference.calibration(null.assumes)
-        estimates, is_exact = reference.estimates(table), reference.pool is None
-    if not is_exact:
-        refine(estimates, null, spec, data, table, options, seed)
-    verdicts = [
-        _verdict(spec, values, found, options.level)
-        for values, found in zip(table, estimates, strict=True)
-    ]
-    return _Calibrated(verdicts, seed, calibration)
-
-
-def _apart(
-    null: Null, spec: TestSpec, data: Any, table: Floats, draws: int, seed: int
-) -> tuple[list[list[PValue]], Calibration]:
-    """Give each data set its own draws. Several data sets each stop as early as they can."""
-    alone = len(data) == 1
-    expected = draws if alone else len(data) * min(draws, _TYPICAL_STOP)
-    resources.require_time(expected * null.seconds_per_draw, "draws")
-    stages = [draws] if alone else _stages(draws)
-
-    def calibrate_row(row: int) -> tuple[list[list[PValue]], int, SamplerInfo]:
-        seeds = SeedSequence(seed).child(row)
-        return _in_stages(null, spec, data[row], table[row : row + 1], stages, seeds)
-
-    found, used, qualities = zip(
-        *resources.in_parallel(calibrate_row, range(len(data))), strict=True
-    )
-    return [estimates for (estimates,) in found], account(max(used), qualities[0], null.assumes)
-
-
-@functools.lru_cache(maxsize=16)
 def _stages(draws: int) -> list[int]:
-    """Instalments that double the total each time, and add up to `draws`."""
+    """Numbers of draws that double the total each time, and add up to `draws`."""
     counts = [min(_FIRST_STAGE, draws)]
     while (total := sum(counts)) < draws:
         counts.append(min(total, draws - total))
     return counts
 
 
-def _in_stages(
-    null: Null, spec: TestSpec, given: Any, table: Floats, stages: list[int], seeds: SeedSequence
-) -> tuple[list[list[PValue]], int, SamplerInfo]:
-    """Draw until each p-value of the first row rests on enough hits (Besag and Clifford 1991).
+def _draw(
+    null: Null,
+    spec: TestSpec,
+    exact: ExactTails,
+    observed: Observed,
+    stages: list[int],
+    seeds: SeedSequence,
+) -> tuple[list[list[PValue]], NullDistribution]:
+    """The p-values from draws that are made for this call, and the largest distribution used."""
 
-    Each p-value is frozen at the first stage where it exceeds hits / draws. Those cut-offs fall
-    from stage to stage, so for any level there is one fixed stage whose own valid p-value must be
-    at most that level for the frozen one to be: stopping adds no false positives.
+    def growing(draws: Iterator[Draws]) -> Iterator[NullDistribution]:
+        so_far = []
+        for values, quality in draws:
+            so_far.append(values)
+            pool = Pool(Draws(np.concatenate(so_far), quality), spec)
+            yield NullDistribution(spec, exact, pool, seeds.seed)
+
+    if not null.depends_on_data:
+        return _sequentially(growing(null.draws(stages, seeds, None)), observed)
+
+    by_size: dict[int, NullDistribution] = {}  # keeps one of each size, not one for each row
+
+    def of_row(row: int) -> list[PValue]:
+        draws = null.draws(stages, seeds.child(row), observed.data[row])
+        (found,), distribution = _sequentially(growing(draws), observed.only(row))
+        by_size[distribution.size] = distribution
+        return found
+
+    estimates = resources.in_parallel(of_row, range(len(observed.table)))
+    return estimates, by_size[max(by_size)]
+
+
+def _sequentially(
+    distributions: Iterator[NullDistribution], observed: Observed
+) -> tuple[list[list[PValue]], NullDistribution]:
+    """Draw until each p-value is exact or rests on enough hits (Besag and Clifford 1991).
+
+    Each p-value is final at the first stage where it exceeds 32 / draws. Those cut-offs fall from
+    stage to stage, so for any level there is one fixed stage whose own valid p-value must be at
+    most that level for the final one to be. Stopping therefore adds no false positives.
     """
-    instalments: list[Floats] = []
-    settled: dict[int, PValue] = {}
-    for draws in null.draws(stages, seeds, given):
-        instalments.append(draws.values)
-        pool = Pool(Draws(np.concatenate(instalments), draws.quality), spec)
-        latest, *others = NullDistribution(spec, ExactTails(), pool, seeds.seed).estimates(table)
-        for index, estimate in enumerate(latest):
-            if estimate.p_value > _ENOUGH_HITS / pool.size:
-                settled.setdefault(index, estimate)
-        if len(settled) == len(latest):
+    final: dict[tuple[int, int], PValue] = {}
+    for distribution in distributions:
+        latest, cut_off = distribution.estimates(observed), _ENOUGH_HITS / distribution.size
+        is_exact = distribution.calculated
+        for row, found in enumerate(latest):
+            for index, estimate in enumerate(found):
+                if estimate.p_value > cut_off or is_exact[index]:
+                    final.setdefault((row, index), estimate)
+                found[index] = final.get((row, index), estimate)
+        if len(final) == sum(map(len, latest)):
             break
-    first = [settled.get(index, estimate) for index, estimate in enumerate(latest)]
-    return [first, *others], pool.size, draws.quality
+    return latest, distribution
 
 
-def _verdict(
+def _inference(
     spec: TestSpec, values: Floats, estimates: Sequence[PValue], level: float
 ) -> Inference:
-    *reported, combined = estimates
     statistics = {
         statistic.name: StatisticResult(
             **vars(estimate), value=statistic.value(values.item(statistic.column))
         )
-        for statistic, estimate in zip(spec.reported, reported, strict=True)
+        for statistic, estimate in zip(spec.reported, estimates, strict=False)
     }
+    combined = estimates[-1]
     return Inference(statistics, Combined(**vars(combined), reject=combined.p_value <= level))

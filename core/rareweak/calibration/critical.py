@@ -31,34 +31,34 @@ def find_critical_values(
 ) -> tuple[dict[str, CriticalValues], NullDistribution]:
     """For each reported statistic, by inverting the very p-values that a test would give."""
     sides = tuple(side for statistic in spec.reported for side in _sides(statistic))
-    reference = shared_distribution(null, spec._replace(reported=sides), options)
+    distribution = shared_distribution(null, spec._replace(reported=sides), options)
     found = {}
     for statistic in spec.reported:
         sides = _sides(statistic)
-        edges = {side.tail: _edge(reference, side, options.level / len(sides)) for side in sides}
-        method = _p_value(reference, sides[0], 0.0).method
-        found[statistic.name] = CriticalValues(method, edges.get("less"), edges.get("greater"))
-    return found, reference
+        level = options.level / len(sides)
+        bounds = {side.tail: _critical_value(distribution, side, level) for side in sides}
+        method = _p_value(distribution, sides[0], 0.0).method
+        found[statistic.name] = CriticalValues(method, bounds.get("less"), bounds.get("greater"))
+    return found, distribution
 
 
 def _sides(statistic: Statistic) -> tuple[Statistic, ...]:
     return tuple(statistic._replace(tail="greater" if s > 0 else "less") for s in statistic.signs)
 
 
-def _p_value(reference: NullDistribution, side: Statistic, value: float) -> PValue:
-    spec = reference.spec
-    table = np.full((1, 1 + max(s.column for s in (*spec.reported, *spec.combined))), value)
-    return reference.estimates(table)[0][spec.reported.index(side)]
+def _p_value(distribution: NullDistribution, side: Statistic, value: float) -> PValue:
+    return distribution.tail(side, np.array([value]))[0]
 
 
-def _edge(reference: NullDistribution, side: Statistic, level: float) -> float | None:
+def _critical_value(distribution: NullDistribution, side: Statistic, level: float) -> float | None:
+    """By bisection; None if no value rejects."""
     (sign,) = side.signs
     accepted, rejected = -sign * _FAR, sign * _FAR
-    if _p_value(reference, side, rejected).p_value > level:
+    if _p_value(distribution, side, rejected).p_value > level:
         return None
     for _ in range(_HALVINGS):
         middle = (accepted + rejected) / 2
-        if _p_value(reference, side, middle).p_value <= level:
+        if _p_value(distribution, side, middle).p_value <= level:
             rejected = middle
         else:
             accepted = middle

@@ -46,23 +46,23 @@ class _UpperTail:
 
 class _ExactTail(abc.ABC):
     @abc.abstractmethod
-    def log_p(self, table: Floats) -> Floats: ...
+    def log_p(self, values: Floats) -> Floats: ...
 
-    def __call__(self, table: Floats) -> tuple[Floats, Floats]:
-        log_p = self.log_p(table)
+    def __call__(self, values: Floats) -> tuple[Floats, Floats]:
+        log_p = self.log_p(values)
         return log_p, log_p
 
 
 class _StatisticTail(_ExactTail):
     def __init__(self, law: DiscreteLaw, statistic: Statistic) -> None:
-        self._column = statistic.column
+        self.column = statistic.column
         values = law.values[:, statistic.column]
         self._sides = [
             (sign, _UpperTail(sign * values, law.log_weights)) for sign in statistic.signs
         ]
 
-    def log_p(self, table: Floats) -> Floats:
-        first, *other = (tail(sign * table[:, self._column]) for sign, tail in self._sides)
+    def log_p(self, values: Floats) -> Floats:
+        first, *other = (tail(sign * values) for sign, tail in self._sides)
         return np.minimum(np.minimum(first, other[0]) + np.log(2), 0.0) if other else first
 
 
@@ -72,8 +72,8 @@ class _CombinedTail(_ExactTail):
         self._tail = _UpperTail(self._evidence(law.values), law.log_weights)
 
     def _evidence(self, table: Floats) -> Floats:
-        smallest: Floats = np.minimum.reduce([part.log_p(table) for part in self._parts])
+        smallest: Floats = np.minimum.reduce([p.log_p(table[:, p.column]) for p in self._parts])
         return -smallest
 
-    def log_p(self, table: Floats) -> Floats:
-        return self._tail(self._evidence(table))
+    def log_p(self, values: Floats) -> Floats:
+        return self._tail(self._evidence(values))

@@ -3,12 +3,19 @@
 import math
 from dataclasses import dataclass
 
-import numpy as np
-
 from rareweak import cache, resources
 from rareweak.arrays import Floats
 from rareweak.calibration import p_values
-from rareweak.calibration.null import Draws, ExactTails, LogTail, Null, SamplerInfo, TestSpec
+from rareweak.calibration.null import (
+    Draws,
+    ExactTails,
+    LogTail,
+    Null,
+    Observed,
+    SamplerInfo,
+    Statistic,
+    TestSpec,
+)
 from rareweak.calibration.options import Options
 from rareweak.calibration.pool import Pool
 from rareweak.calibration.results import Calibration, PValue
@@ -19,7 +26,7 @@ _NO_DRAWS = SamplerInfo("exact", "none", certified=True)
 
 @dataclass(frozen=True)
 class NullDistribution:
-    """What observed statistics are compared with. `pool` is None if `exact` covers the spec."""
+    """What observed statistics are compared with. `pool` is None if `exact` covers the test."""
 
     spec: TestSpec
     exact: ExactTails
@@ -27,15 +34,21 @@ class NullDistribution:
     seed: int
 
     @property
+    def size(self) -> int:
+        """The number of draws."""
+        return self.pool.size if self.pool else 0
+
+    @property
     def calculated(self) -> list[LogTail | None]:
         """The exact tail, if there is one: of each reported statistic, and then of `combined`."""
         return [*map(self.exact.statistics.get, self.spec.reported), self.exact.combined]
 
-    def estimates(self, table: Floats) -> list[list[PValue]]:
+    def estimates(self, observed: Observed) -> list[list[PValue]]:
         """For each data set, the p-values of the reported statistics and then of `combined`."""
-        counted = self._counted(table) if self.pool else []
+        counted, table = self._counted(observed.table) if self.pool else [], observed.best_values
+        arguments = [*(table[:, statistic.column] for statistic in self.spec.reported), table]
         columns = [
-            _calculated(tail, table) if tail else counted[index]
+            _calculated(tail, arguments[index]) if tail else counted[index]
             for index, tail in enumerate(self.calculated)
         ]
         if not self.exact.combined:
@@ -44,6 +57,17 @@ class NullDistribution:
                 for row, estimate in enumerate(columns[-1])
             ]
         return list(map(list, zip(*columns, strict=True)))
+
+    def tail(self, statistic: Statistic, values: Floats) -> list[PValue]:
+        """The p-values that one of the reported statistics would have at `values`."""
+        if exact := self.exact.statistics.get(statistic):
+            return _calculated(exact, values)
+        assert self.pool
+        sides, quality = len(statistic.signs), self.pool.quality
+        return [
+            p_values.counted(hits, self.size, sides, not hits, quality)
+            for hits in self.pool.hits_of(self.spec.reported.index(statistic), values).tolist()
+        ]
 
     def _counted(self, table: Floats) -> list[list[PValue]]:
         assert self.pool
@@ -59,38 +83,46 @@ class NullDistribution:
 
     def _past_floor(self, estimate: PValue, values: Floats) -> PValue:
         """Where the draws run out, Bonferroni's bound from an exact tail may say more."""
-        tails = (self.exact.statistics.get(part) for part in self.spec.combined)
-        smallest = min((tail(values[np.newaxis])[1].item() for tail in tails if tail), default=0.0)
-        log_bound = smallest + math.log(len(self.spec.combined))
+        logs = [
+            tail(values[[part.column]])[1].item()
+            for part in self.spec.combined
+            if (tail := self.exact.statistics.get(part))
+        ]
+        log_bound = min(logs, default=0.0) + math.log(len(self.spec.combined))
         tighter = log_bound < math.log(estimate.p_value)
         return p_values.exact(-math.inf, log_bound) if tighter else estimate
 
     def calibration(self, assumes: str) -> Calibration:
-        """The account of this null that goes into an answer."""
-        if self.pool is None:
-            return account(0, _NO_DRAWS, assumes)
-        return account(self.pool.size, self.pool.quality, assumes)
+        """The description of this null that goes into an answer."""
+        return calibration_of(self.size, self.pool.quality if self.pool else _NO_DRAWS, assumes)
 
 
-def _calculated(tail: LogTail, table: Floats) -> list[PValue]:
-    lows, highs = tail(table)
+def _calculated(tail: LogTail, values: Floats) -> list[PValue]:
+    lows, highs = tail(values)
     return list(map(p_values.exact, lows.tolist(), highs.tolist()))
 
 
-def account(draws: int, quality: SamplerInfo, assumes: str) -> Calibration:
+def calibration_of(draws: int, quality: SamplerInfo, assumes: str) -> Calibration:
     """Describe `draws` draws of the given quality."""
     effective = math.ceil(draws * quality.efficiency)
     return Calibration(draws, quality.sampler, quality.certified, quality.r_hat, effective, assumes)
 
 
+def exact_tails(null: Null, spec: TestSpec, options: Options) -> ExactTails:
+    """Those that the options allow, from the cache if the null has a key."""
+    if options.calibration != "auto":
+        return ExactTails()
+    if null.key is None:
+        return null.exact_tails(spec)
+    return cache.remember(("exact", null.key, spec), lambda: null.exact_tails(spec))
+
+
 def shared_distribution(null: Null, spec: TestSpec, options: Options) -> NullDistribution:
-    """The reference of a null that does not depend on the data, from the cache if it is there.
+    """The distribution of a null that does not depend on the data, from the cache if it is there.
 
     Calls without a seed share one set of draws, and each reports the seed that made them.
     """
-    exact = ExactTails()
-    if options.calibration == "auto":
-        exact = cache.remember(("exact", null.key, spec), lambda: null.exact_tails(spec))
+    exact = exact_tails(null, spec, options)
     if exact.cover(spec):
         return NullDistribution(spec, exact, None, seed_or_fresh(options.seed))
 

@@ -30,5 +30,5 @@ class HeldOutNull:
     def draws(self, counts: Sequence[int], seeds: SeedSequence, given: Any) -> Iterator[Draws]:
         yield Draws(self.table, SamplerInfo("held_out", "held_out", certified=True))
 
-    def walk(self, spec: TestSpec) -> None:
+    def markov_kernel(self, spec: TestSpec) -> None:
         return None

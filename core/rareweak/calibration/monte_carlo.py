@@ -18,7 +18,7 @@ _MOST_BLOCKS = 16
 
 
 class MonteCarloNull(MarkovKernel):
-    """Its data sets are rows of the table."""
+    """Independent draws from `start`, which are not cached because no other test shares them."""
 
     key: ClassVar[None] = None
     depends_on_data: ClassVar[bool] = False
@@ -28,9 +28,6 @@ class MonteCarloNull(MarkovKernel):
     @property
     def seconds_per_draw(self) -> float:
         return self.seconds / LANES
-
-    def statistics(self, data: Floats) -> Floats:
-        return data
 
     def exact_tails(self, spec: TestSpec) -> ExactTails:
         return ExactTails()
@@ -43,5 +40,5 @@ class MonteCarloNull(MarkovKernel):
         for stage, count in enumerate(counts):
             yield Draws(draw_in_chunks(draw, count, chunk, seeds.child(stage)), self.quality)
 
-    def walk(self, spec: TestSpec) -> MarkovKernel:
+    def markov_kernel(self, spec: TestSpec) -> MarkovKernel:
         return self

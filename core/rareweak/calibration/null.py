@@ -12,8 +12,8 @@ from rareweak.calibration.splitting.markov_kernel import MarkovKernel
 Alternative: TypeAlias = Literal["greater", "less", "two_sided"]
 
 LogTail: TypeAlias = Callable[[Floats], tuple[Floats, Floats]]
-"""Maps a table of statistics, [data set, column], to the logs of a lower and an upper bound on
-each data set's p-value. They are equal wherever the calculation is exact."""
+"""Maps a statistic's values, or for `combined` the whole table, to the logs of a lower and an upper
+bound on each data set's p-value. The bounds are equal wherever the calculation is exact."""
 
 _SIGNS = {"greater": (1.0,), "less": (-1.0,), "two_sided": (1.0, -1.0)}
 
@@ -45,9 +45,41 @@ class TestSpec(NamedTuple):
         return [*(len(statistic.signs) for statistic in self.reported), 1]
 
 
+class Candidates(NamedTuple):
+    """Sites or regions of one data set, whose p-values are to be adjusted for the search.
+
+    The family-wise p-value of one is the p-value that the best of them would have at its value.
+    """
+
+    maximum: Statistic
+    """The statistic that is the largest of all the candidates' values."""
+    values: Floats
+
+
+class Observed(NamedTuple):
+    """The statistics of the data sets under test."""
+
+    table: Floats
+    """[data set, column], by the same arithmetic as the draws, so that ties are ties."""
+    precise: Floats | None = None
+    """The same in double precision, where the draws use single, which saturates far in the tail."""
+    data: Any = None
+    """The data sets themselves, for a null whose draws or moves start from them."""
+    candidates: Candidates | None = None
+
+    @property
+    def best_values(self) -> Floats:
+        """What exact tails read, and what is reported."""
+        return self.table if self.precise is None else self.precise
+
+    def only(self, row: int) -> "Observed":
+        """The statistics of one data set."""
+        return Observed(self.table[row : row + 1], self.best_values[row : row + 1])
+
+
 @dataclass(frozen=True)
 class ExactTails:
-    """Those p-values of a spec that need no draws."""
+    """Those p-values of a test that need no draws."""
 
     statistics: Mapping[Statistic, LogTail] = field(default_factory=dict)
     combined: LogTail | None = None
@@ -97,14 +129,11 @@ class Null(Protocol):
     def seconds_per_draw(self) -> float:
         """A rough cost on one core."""
 
-    def statistics(self, data: Any) -> Floats:
-        """The table for a sequence of data sets, by the same arithmetic as the draws."""
-
     def exact_tails(self, spec: TestSpec) -> ExactTails:
         """Whatever is known exactly, which may be nothing."""
 
     def draws(self, counts: Sequence[int], seeds: SeedSequence, given: Any) -> Iterator[Draws]:
-        """Successive instalments of draws. `given` is the data set, if the null depends on it."""
+        """One batch of draws for each count. `given` is the data set, if the null depends on it."""
 
-    def walk(self, spec: TestSpec) -> MarkovKernel | None:
+    def markov_kernel(self, spec: TestSpec) -> MarkovKernel | None:
         """How splitting may move its data sets, if it may."""

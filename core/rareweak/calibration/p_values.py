@@ -2,11 +2,12 @@
 
 import functools
 import math
+from collections.abc import Sequence
 
 import numpy as np
+import scipy
 from scipy import special
 
-from rareweak.arrays import Floats
 from rareweak.calibration.null import SamplerInfo
 from rareweak.calibration.results import Interval, PValue
 
@@ -35,10 +36,7 @@ def counted(hits: int, draws: int, sides: int, at_floor: bool, quality: SamplerI
     return PValue(p, math.log10(p), quality.method, interval, at_floor, draws)
 
 
-def benjamini_hochberg(p_values: Floats) -> Floats:
-    """The least false discovery rate at which each p-value is a discovery."""
-    descending = np.argsort(p_values)[::-1]
-    scaled = p_values[descending] * len(p_values) / np.arange(len(p_values), 0, -1)
-    adjusted = np.empty_like(p_values)
-    adjusted[descending] = np.minimum.accumulate(scaled)
+def q_values(p_values: Sequence[float]) -> list[float]:
+    """The least false discovery rate at which each is a discovery (Benjamini and Hochberg)."""
+    adjusted: list[float] = np.atleast_1d(scipy.stats.false_discovery_control(p_values)).tolist()
     return adjusted

@@ -7,12 +7,12 @@ import numpy as np
 
 from rareweak.arrays import Bools, Floats, Ints
 from rareweak.calibration.null import Draws, TestSpec
-from rareweak.calibration.ties import count_below, own_counts_below, tie_threshold
+from rareweak.calibration.ties import count_below, counts_below, own_counts_below, tie_threshold
 from rareweak.compiled.jit import inline, kernel
 
 
-class Tails(NamedTuple):
-    """The distinct tails of a spec's statistics. A two-sided statistic has two."""
+class _RankedTails(NamedTuple):
+    """The distinct tails of a test's statistics. A two-sided statistic has two."""
 
     columns: Ints
     signs: Floats
@@ -25,14 +25,14 @@ class Tails(NamedTuple):
 
 
 @functools.lru_cache(maxsize=256)
-def tails_of(spec: TestSpec) -> Tails:
+def _tails_of(spec: TestSpec) -> _RankedTails:
     """The tails of `spec`, as kernels read them."""
     every = ((s.column, sign) for s in (*spec.reported, *spec.combined) for sign in s.signs)
     place = {tail: index for index, tail in enumerate(dict.fromkeys(every))}
     ends = [[place[s.column, s.signs[end]] for end in (0, -1)] for s in spec.reported]
     parts = [(place[s.column, sign], len(s.signs)) for s in spec.combined for sign in s.signs]
     columns, signs = map(np.array, zip(*place, strict=True))
-    return Tails(columns, signs, np.array(ends), *map(np.array, zip(*parts, strict=True)))
+    return _RankedTails(columns, signs, np.array(ends), *map(np.array, zip(*parts, strict=True)))
 
 
 class Pool:
@@ -41,7 +41,7 @@ class Pool:
     def __init__(self, draws: Draws, spec: TestSpec) -> None:
         self.quality = draws.quality
         self.size = len(draws.values)
-        self._tails = tails = tails_of(spec)
+        self._tails = tails = _tails_of(spec)
         signed = np.ascontiguousarray(draws.values.T[tails.columns] * tails.signs[:, np.newaxis])
         self._ordered = np.sort(signed)
         below = (
@@ -61,10 +61,18 @@ class Pool:
         """
         return _hits(self._tails, self._ordered, *self._ranked, table)
 
+    def hits_of(self, index: int, values: Floats) -> Ints:
+        """The draws that reach each of `values` of one reported statistic."""
+        below = (
+            counts_below(self._ordered[tail], self._tails.signs[tail] * values)
+            for tail in self._tails.reported[index].tolist()
+        )
+        return np.asarray(self.size - np.maximum(*below))
+
 
 @kernel
 def _hits(
-    tails: Tails,
+    tails: _RankedTails,
     ordered: Floats,
     signed: Floats,
     ranks: Ints,
@@ -98,7 +106,9 @@ def _hits(
 
 
 @inline
-def _pooled_rank(tails: Tails, signed: Floats, ranks: Ints, draw: int, values: Floats) -> int:
+def _pooled_rank(
+    tails: _RankedTails, signed: Floats, ranks: Ints, draw: int, values: Floats
+) -> int:
     best: int = signed.shape[1] + 1
     for part, tail in enumerate(tails.parts):
         pushed = values[tail] >= tie_threshold(signed[tail, draw])

@@ -32,23 +32,25 @@ from rareweak.compiled.lanes import (
     store,
     where,
 )
-from rareweak.statistics.vectorized import summarize
+from rareweak.statistics import precise
+from rareweak.statistics.vectorized import SCRATCH_ROWS, summarize_lanes
 
-BURDEN, CENTERED = 5, 6
-"""The columns after those of the sparse statistics."""
+COLUMNS = (*precise.COLUMNS, "magnetization", "centered")
 
-COLUMNS = 7
+_WIDTH = len(COLUMNS)
+_MAGNETIZATION, _CENTERED = map(COLUMNS.index, ("magnetization", "centered"))
 _RUN = 127  # additions that a byte holds
 
-_SCORE, _SURPRISE, _CHANCE = range(3)  # rows of the scratch space
+_SCORE, _NEG_LOG_P, _TAIL = range(3)  # rows of the scratch space
 
 
 @kernel
 def measure(sites: Sites, residuals: Floats, blocks: Words) -> Floats:
-    """The table of statistics. `residuals`, if there are any, are for `centered`."""
+    """The table of `COLUMNS`. `residuals`, if there are any, are for `centered`."""
     n = len(sites.bounds)
-    table, work = np.empty((len(blocks) * LANES, COLUMNS)), np.empty((3, LANES))
-    surprises, sums = np.empty((n, LANES), dtype=np.float32), np.empty((6, LANES), dtype=np.float32)
+    table, work = np.empty((len(blocks) * LANES, _WIDTH)), np.empty((3, LANES))
+    neg_log_ps = np.empty((n, LANES), dtype=np.float32)
+    sums = np.empty((SCRATCH_ROWS, LANES), dtype=np.float32)
     scale, no_inflation = 1 / math.sqrt(sites.moments[:, VARIANCE].sum()), np.empty(0, np.float32)
     for block in range(len(blocks)):
         words, rows = blocks[block], table[block * LANES :]
@@ -57,30 +59,30 @@ def measure(sites: Sites, residuals: Floats, blocks: Words) -> Floats:
             _score(sites, site, words, work)
             burden += load(work, _SCORE, LANES) * sites.moments[site, SIGN]
             for lane in range(LANES):
-                surprises[site, lane] = work[_SURPRISE, lane]
-        summarize(surprises, no_inflation, sums, rows)
+                neg_log_ps[site, lane] = work[_NEG_LOG_P, lane]
+        summarize_lanes(neg_log_ps, no_inflation, sums, rows)
         for individual, residual in enumerate(residuals):
             centered = where(words[individual], centered + residual, centered)
         store(work, 0, burden * scale)
         store(work, 1, centered)
         for lane in range(LANES):
-            rows[lane, BURDEN], rows[lane, CENTERED] = work[0, lane], work[1, lane]
+            rows[lane, _MAGNETIZATION], rows[lane, _CENTERED] = work[0, lane], work[1, lane]
     return table
 
 
 @kernel
-def site_scores(sites: Sites, words: Words) -> tuple[Floats, Floats]:
-    """The z-score and the surprise of each site, in the first lane."""
-    z, surprises, work = (
-        np.empty(len(sites.bounds)),
-        np.empty(len(sites.bounds)),
-        np.empty((3, LANES)),
-    )
-    for site in range(len(z)):
-        _score(sites, site, words, work)
-        z[site] = work[_SCORE, 0] / math.sqrt(sites.moments[site, VARIANCE])
-        surprises[site] = work[_SURPRISE, 0]
-    return z, surprises
+def site_scores(sites: Sites, blocks: Words, count: int) -> tuple[Floats, Floats]:
+    """Each site's z-score and -log p in the first `count` labellings, as [labelling, site]."""
+    shape, work = (count, len(sites.bounds)), np.empty((3, LANES))
+    z, neg_log_ps = np.empty(shape), np.empty(shape)
+    for first in range(0, count, LANES):
+        for site in range(shape[1]):
+            _score(sites, site, blocks[first // LANES], work)
+            deviation = math.sqrt(sites.moments[site, VARIANCE]) * sites.moments[site, SIGN]
+            for lane in range(min(LANES, count - first)):
+                z[first + lane, site] = work[_SCORE, lane] / deviation
+                neg_log_ps[first + lane, site] = work[_NEG_LOG_P, lane]
+    return z, neg_log_ps
 
 
 @inline
@@ -96,7 +98,7 @@ def _cases_among(members: NDArray[np.uint32], start: int, stop: int, words: Word
 
 @inline
 def _score(sites: Sites, site: int, words: Words, work: Floats) -> None:
-    """The count's excess over its mean, rescaled to the usual variance; and its surprise.
+    """The count's excess over its mean, rescaled to the usual variance; and its -log p.
 
     Where calls are missing, the mean and the variance follow the cases that each labelling leaves
     with a call. Fixed ones would take missing calls that favour one group for signal.
@@ -126,31 +128,31 @@ def _score(sites: Sites, site: int, words: Words, work: Floats) -> None:
     else:
         rescaled = excess * root(moments[VARIANCE] / variance)
         store(work, _SCORE, where(variance > 0, rescaled, 0))
-    _look_up(sites.surprises[start:stop], moments[MEAN] - first, work)
+    _look_up(sites.neg_log_ps[start:stop], moments[MEAN] - first, work)
     if first_gap < last_gap and moments[ALLELES] <= FEW_ALLELES:
-        _retilt(sites.chances[start:stop], first, moments, count, excess, work)
+        _retilt(sites.pmf[start:stop], first, moments, count, excess, work)
 
 
 @inline
-def _look_up(surprises: Floats, centre: float, work: Floats) -> None:
-    """Between counts the surprise is interpolated, and past the last it grows as a square."""
-    last = len(surprises) - 1
+def _look_up(neg_log_ps: Floats, centre: float, work: Floats) -> None:
+    """Between counts -log p is interpolated, and past the last it grows as a square."""
+    last = len(neg_log_ps) - 1
     for lane in range(LANES):
         place = centre + work[_SCORE, lane]
         if -1e-7 < place < last + 1e-7:
             below = int(place + 1e-7)
-            share, surprise = place - below, surprises[np.uint64(below)]
+            share, neg_log_p = place - below, neg_log_ps[np.uint64(below)]
             if share > 1e-7:
-                surprise += share * (surprises[np.uint64(below + 1)] - surprise)
+                neg_log_p += share * (neg_log_ps[np.uint64(below + 1)] - neg_log_p)
         else:
             end = 0 if place < 0 else last
-            surprise = surprises[end] * ((place - centre) / max(abs(end - centre), 1e-3)) ** 2
-        work[_SURPRISE, lane] = surprise
+            neg_log_p = neg_log_ps[end] * ((place - centre) / max(abs(end - centre), 1e-3)) ** 2
+        work[_NEG_LOG_P, lane] = neg_log_p
 
 
 @inline
 def _retilt(
-    chances: Floats, first: int, moments: Floats, count: Lanes, excess: Lanes, work: Floats
+    pmf: Floats, first: int, moments: Floats, count: Lanes, excess: Lanes, work: Floats
 ) -> None:
     """A rare site's law is too coarse to rescale, so it is tilted to each labelling's mean."""
     mean, alleles = count - excess, moments[ALLELES]
@@ -158,11 +160,11 @@ def _retilt(
     tilt = minimum(maximum(odds * ((alleles - moments[MEAN]) / moments[MEAN]), 1e-3), 1e3)
     reach = maximum(excess, 0 - excess) - 1e-7
     total = tail = count * 0
-    for place in range(len(chances) - 1, -1, -1):
+    for place in range(len(pmf) - 1, -1, -1):
         distance = mean - (first + place)
-        total, tail = total * tilt + chances[place], tail * tilt
-        tail = where(maximum(distance, 0 - distance) > reach, tail + chances[place], tail)
-    store(work, _CHANCE, tail / total)
+        total, tail = total * tilt + pmf[place], tail * tilt
+        tail = where(maximum(distance, 0 - distance) > reach, tail + pmf[place], tail)
+    store(work, _TAIL, tail / total)
     for lane in range(LANES):
-        if work[_CHANCE, lane] > 0:
-            work[_SURPRISE, lane] = max(-math.log(work[_CHANCE, lane]), 0.0) + 0.0
+        if work[_TAIL, lane] > 0:
+            work[_NEG_LOG_P, lane] = max(-math.log(work[_TAIL, lane]), 0.0) + 0.0

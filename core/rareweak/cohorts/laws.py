@@ -15,21 +15,19 @@ DEEP = 1e-290
 
 @kernel
 def site_law(tallies: Ints, drawn: Ints, mean: float, least: float) -> tuple[int, Floats, Floats]:
-    """The first count that has a chance, and from there each count's chance and surprise.
+    """The first count that can occur, and from there each count's probability and -log p.
 
-    Args:
-        tallies: [stratum, call]: how many individuals have 0, 1 and 2 copies.
-        drawn: The cases among them, in each stratum.
-        mean: The surprise is minus the log of the chance of a count at least as far from this.
-        least: How far into the tails to go.
+    `tallies` is [stratum, call]: how many individuals have 0, 1 and 2 copies. `drawn` of them are
+    cases, in each stratum. A count's p-value is the probability of one at least as far from `mean`.
+    Counts less probable than `least` are left out.
     """
-    first, chances = 0, np.ones(1)
+    first, pmf = 0, np.ones(1)
     for stratum in range(len(drawn)):
         if drawn[stratum] and tallies[stratum, 1] + tallies[stratum, 2]:
             start, weights = _stratum_law(tallies[stratum], drawn[stratum], least)
-            skipped, chances = _trimmed(_convolved(chances, weights), least)
+            skipped, pmf = _trimmed(_convolved(pmf, weights), least)
             first += start + skipped
-    return first, chances, _surprises(chances, mean - first)
+    return first, pmf, _neg_log_p(pmf, mean - first)
 
 
 @kernel
@@ -90,16 +88,16 @@ def _trimmed(weights: Floats, least: float) -> tuple[int, Floats]:
 
 
 @kernel
-def _surprises(chances: Floats, centre: float) -> Floats:
+def _neg_log_p(pmf: Floats, centre: float) -> Floats:
     """From both ends inwards. Counts that are equally far out share their p-value."""
-    surprises, low, high, tail = np.empty(len(chances)), 0, len(chances) - 1, 0.0
+    neg_log_ps, low, high, tail = np.empty(len(pmf)), 0, len(pmf) - 1, 0.0
     while low <= high:
         lead = (centre - low) - (high - centre)
         takes_low, takes_high = lead > -1e-7 or low == high, lead < 1e-7 and low < high
-        tail += takes_low * chances[low] + takes_high * chances[high]
-        surprise = max(-math.log(tail), 0.0) if tail < 1 - 1e-12 else 0.0
+        tail += takes_low * pmf[low] + takes_high * pmf[high]
+        neg_log_p = max(-math.log(tail), 0.0) if tail < 1 - 1e-12 else 0.0
         if takes_low:
-            surprises[low], low = surprise, low + 1
+            neg_log_ps[low], low = neg_log_p, low + 1
         if takes_high:
-            surprises[high], high = surprise, high - 1
-    return surprises
+            neg_log_ps[high], high = neg_log_p, high - 1
+    return neg_log_ps

@@ -16,7 +16,6 @@ from rareweak.calibration.seeds import PILOT
 from rareweak.cohorts.groups import MISSING, Calls, Groups, filled
 from rareweak.cohorts.sites import FEW_ALLELES
 from rareweak.sets.correlation import of_columns
-from rareweak.statistics.precise import STATISTICS
 
 NOTE = (
     "Cases and controls differ in their missing calls. To keep the p-values valid, each "
@@ -30,8 +29,10 @@ _RARE_SHARE = 0.1
 _NEIGHBOURS = 256
 
 
-def misleads(calls: Calls, groups: Groups, spec: TestSpec, alleles: Ints) -> bool:
-    """Whether permutations would misjudge a statistic. No genotype meets a label here.
+def biases_permutations(calls: Calls, groups: Groups, spec: TestSpec, alleles: Ints) -> bool:
+    """Whether the missing calls would make permutations misjudge a statistic.
+
+    The decision never compares a genotype with a label, so it cannot itself bias the test.
 
     `alleles` counts the rarer allele of each site that is used.
     """
@@ -42,7 +43,7 @@ def misleads(calls: Calls, groups: Groups, spec: TestSpec, alleles: Ints) -> boo
     centred = rates - (np.bincount(stratum, rates) / sizes)[stratum]
     if (centred @ groups.is_case) ** 2 <= _SIGNIFICANT**2 * (usual @ centred**2) + 1e-12:
         return False
-    if STATISTICS["hc_star"] in spec.reported:  # its deficits feel how discrete the sites are
+    if any(s.name == "hc_star" for s in spec.reported):  # it is sensitive to discrete p-values
         return True
     in_cases, in_controls = rates[groups.is_case].mean(), rates[~groups.is_case].mean()
     is_uneven = min(in_cases, in_controls) < _EVEN * max(in_cases, in_controls)
@@ -73,7 +74,7 @@ def _linkage(calls: Calls) -> float:
     )
 
 
-def evened(calls: Calls, groups: Groups) -> Calls:
+def shared_between_groups(calls: Calls, groups: Groups) -> Calls:
     """Everyone also loses the calls that a random member of the other group lacks.
 
     Each then lacks those of one case and of one control, so the labels are exchangeable again.

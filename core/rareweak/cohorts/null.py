@@ -4,7 +4,7 @@ import numpy as np
 
 from rareweak.arrays import Floats, Ints, Words
 from rareweak.calibration.monte_carlo import MonteCarloNull
-from rareweak.calibration.null import SamplerInfo, TestSpec
+from rareweak.calibration.null import SamplerInfo
 from rareweak.calibration.splitting.markov_kernel import States
 from rareweak.cohorts import counting
 from rareweak.cohorts.groups import Groups
@@ -13,11 +13,12 @@ from rareweak.compiled.jit import kernel
 from rareweak.compiled.lanes import spread
 from rareweak.compiled.streams import Stream, lane_stream, scatter
 from rareweak.statistics import vectorized
-from rareweak.statistics.redrawing import SOFT_MIN_P, guides_for
+from rareweak.statistics.redrawing import SOFT_MIN_P, importance_functions_of
+from rareweak.statistics.registry import Selection, SiteScores
 
 
 class LabelNull(MonteCarloNull):
-    """It moves by swaps of labels."""
+    """Labels permuted within strata. Splitting moves them by swapping a few."""
 
     assumes = (
         "Under the null, cases and controls of one stratum are exchangeable: they are unrelated, "
@@ -25,16 +26,19 @@ class LabelNull(MonteCarloNull):
     )
     quality = SamplerInfo("permutation", "permutation", certified=True)
 
-    def __init__(self, sites: Sites, groups: Groups, residuals: Floats, spec: TestSpec) -> None:
+    def __init__(
+        self, sites: Sites, groups: Groups, residuals: Floats, selection: Selection
+    ) -> None:
         self._sites, self._groups, self._residuals = sites, groups, residuals
-        self.guides = [*guides_for(spec), SOFT_MIN_P]
+        self._selection = selection
+        self.importance_functions = [*importance_functions_of(selection.spec), SOFT_MIN_P]
         n, individuals = len(sites.bounds), len(groups.order)
         self.seconds = (
             vectorized.seconds(n) + 2e-7 * n + 1e-8 * individuals + 6e-10 * len(sites.members)
         )
 
     def start(self, rng: np.random.Generator, blocks: int) -> States:
-        return _dealt(self._groups.starts, self._groups.cases, blocks, lane_stream(rng))
+        return _permuted(self._groups.starts, self._groups.cases, blocks, lane_stream(rng))
 
     def move(self, states: States, size: float, rng: np.random.Generator) -> States:
         swaps = 1 + int(size * states.shape[1])
@@ -42,11 +46,16 @@ class LabelNull(MonteCarloNull):
         return _swapped(states, self._groups.starts, bits)
 
     def measure(self, states: States) -> Floats:
-        return counting.measure(self._sites, self._residuals, states)
+        table = counting.measure(self._sites, self._residuals, states)
+        return self._selection.complete(table, lambda: self.site_scores(states, len(table)))
+
+    def site_scores(self, states: States, count: int) -> SiteScores:
+        """Of the first `count` labellings."""
+        return SiteScores(*counting.site_scores(self._sites, states, count))
 
 
 @kernel
-def _dealt(starts: Ints, cases: Ints, count: int, stream: Stream) -> Words:
+def _permuted(starts: Ints, cases: Ints, count: int, stream: Stream) -> Words:
     blocks = np.empty((count, starts[-1]), dtype=np.uint64)
     for block in range(count):
         for stratum, wanted in enumerate(cases):

@@ -17,7 +17,7 @@ with missing calls shared evenly between the labels. Then its total, and its sig
 FEW_ALLELES = 48
 """A site with no more than this has a coarse law."""
 
-_DEEP_SURPRISE = 40.0
+_DEEP_NEG_LOG_P = 40.0
 
 
 class Sites(NamedTuple):
@@ -35,8 +35,8 @@ class Sites(NamedTuple):
     cases x controls is the variance."""
     law_starts: Ints
     first_counts: Ints
-    chances: Floats
-    surprises: Floats
+    pmf: Floats
+    neg_log_ps: Floats
 
 
 class Tallies:
@@ -149,12 +149,12 @@ def _laws(
         mean = moments[site, MEAN]
         law = laws.site_law(counts[site], drawn[site], mean, laws.SHALLOW)
         place = found[site] - law[0]
-        if not (0 <= place < len(law[2]) and law[2][place] < _DEEP_SURPRISE):
+        if not (0 <= place < len(law[2]) and law[2][place] < _DEEP_NEG_LOG_P):
             law = laws.site_law(counts[site], drawn[site], mean, laws.DEEP)
         firsts[site], starts[site + 1] = law[0], starts[site] + len(law[1])
         each.append(law)
-    chances, surprises = np.empty(starts[-1]), np.empty(starts[-1])
+    pmf, neg_log_ps = np.empty(starts[-1]), np.empty(starts[-1])
     for site, law in enumerate(each):
-        chances[starts[site] : starts[site + 1]] = law[1]
-        surprises[starts[site] : starts[site + 1]] = law[2]
-    return starts, firsts, chances, surprises
+        pmf[starts[site] : starts[site + 1]] = law[1]
+        neg_log_ps[starts[site] : starts[site + 1]] = law[2]
+    return starts, firsts, pmf, neg_log_ps

@@ -11,17 +11,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from rareweak.arrays import Bools, Floats
-from rareweak.calibration import calibrator
+from rareweak.calibration.calibrator import calibrate
 from rareweak.calibration.discrete import DiscreteLaw
 from rareweak.calibration.distribution import shared_draws
 from rareweak.calibration.held_out import HeldOutNull
-from rareweak.calibration.null import TestSpec
+from rareweak.calibration.null import Observed, TestSpec
 from rareweak.calibration.options import Options
 from rareweak.calibration.results import StatisticResult
 from rareweak.ising.nulls import ExchangeableNull, SampledNull
 from rareweak.ising.statistics import MAGNETIZATION
-from rareweak.statistics.precise import STATISTICS, scan
-from rareweak.statistics.scores import Scores
+from rareweak.statistics.observations import ScoredObservations
+from rareweak.statistics.precise import STATISTICS, summarize
 
 _SPEC = TestSpec((STATISTICS["hc_star"],), (STATISTICS["hc_star"],))
 
@@ -52,15 +52,16 @@ def across_rows(
         else None
     )
     if law:
-        scores = Scores.discrete(n - ups, _log_weights_of_ups(law, n)[::-1])
+        scores = ScoredObservations.discrete(n - ups, _log_weights_of_ups(law, n)[::-1])
     else:
         used_seed, draws = shared_draws(null, options)
         if used_seed != seed:  # another call has replaced the unseeded null since
             draws = shared_draws(null, seeded)[1]
-        scores = Scores.pooled(
+        scores = ScoredObservations.pooled(
             2.0 * ups - n, np.rint(draws.values[:, MAGNETIZATION] * math.sqrt(n))
         )
-    result = calibrator.test_one(scores.null, _SPEC, scan(scores.tally).table, len(rows), seeded)
+    observed = Observed(summarize(scores.tally).table)
+    result = calibrate(scores.null, _SPEC, observed, seeded).result(len(rows))
     return AcrossRows(hc_star=result.statistics["hc_star"])
 
 

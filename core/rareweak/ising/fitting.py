@@ -23,6 +23,7 @@ from rareweak.ising.models.model import (
 )
 from rareweak.ising.spins import read_rows
 from rareweak.ising.statistics import Statistics
+from rareweak.plans import Task, planned
 
 DEFAULT_NEIGHBOURS = 10
 DEFAULT_PENALTY = 4.0
@@ -33,21 +34,37 @@ _SITES_AT_ONCE = 512
 _ITERATIONS = 200
 
 
+@planned
 def fit(
     x: ArrayLike, *, neighbours: int = DEFAULT_NEIGHBOURS, penalty: float = DEFAULT_PENALTY
-) -> Model:
+) -> Task[Model]:
     """Estimate Q and the field from the rows of `x`, by penalized pseudo-likelihood.
 
-    The model is marked `estimated`: it can be described and sampled, but is no null hypothesis.
+    Parameters
+    ----------
+    x : array of shape (rows, sites)
+        Spins, as 0/1, -1/+1 or booleans.
+    neighbours : int
+        Each site may be coupled to this many of those most correlated with it.
+    penalty : float
+        The precision of a normal prior on each coupling.
 
-    Args:
-        x: A row of spins for each individual.
-        neighbours: Each site may be coupled to this many of those most correlated with it.
-        penalty: The precision of a normal prior on each coupling.
+    Returns
+    -------
+    Model
+        It is marked `estimated`, so it can be described and sampled, but tests refuse it. To test
+        against the rows, give them as `reference`.
+
+    Examples
+    --------
+    >>> from rareweak import ising
+    >>> model = ising.fit([[1, 1, 0], [0, 0, 1], [0, 0, 0], [1, 1, 1]] * 10)
+    >>> bool(model.couplings[0, 1] > 0), model.estimated
+    (True, True)
     """
     rows = read_rows(x, "x", least=2)
     neighbours = checks.integer(neighbours, "neighbours", 0, 1000)
-    return _fit(rows, neighbours, checks.number(penalty, "penalty", 1e-3, 1e9), "x")
+    return _plan_fit(rows, neighbours, checks.number(penalty, "penalty", 1e-3, 1e9), "x")
 
 
 def reference_null(reference: ArrayLike) -> HeldOutNull:
@@ -61,7 +78,7 @@ def reference_null(reference: ArrayLike) -> HeldOutNull:
     def build() -> HeldOutNull:
         order = PILOT.generator().permutation(len(rows))
         training, held_out = rows[order[: len(rows) // 2]], rows[order[len(rows) // 2 :]]
-        model = _fit(training, DEFAULT_NEIGHBOURS, DEFAULT_PENALTY, "reference")
+        model = _plan_fit(training, DEFAULT_NEIGHBOURS, DEFAULT_PENALTY, "reference").run()
         measure = Statistics.of(model, training.mean(axis=0)).of_rows
         assumes = "Under the null, x is exchangeable with the rows of reference."
         return HeldOutNull(key, assumes, measure, measure(held_out))
@@ -69,11 +86,20 @@ def reference_null(reference: ArrayLike) -> HeldOutNull:
     return cache.remember(key, build)
 
 
-def _fit(rows: Bools, neighbours: int, penalty: float, name: str) -> Model:
+def _plan_fit(rows: Bools, neighbours: int, penalty: float, name: str) -> Task[Model]:
     count, n = rows.shape[0], site_count(rows.shape[1])
     require_room(n * min(neighbours, n) / 2, name)
     seconds = count * n * (3e-11 * n + _ITERATIONS * (2e-8 + 1e-9 * neighbours))
-    resources.require_time(seconds, name, "Send less of")
+
+    def run() -> Model:
+        resources.require_time(seconds, name, "Send less of")
+        return _fit(rows, neighbours, penalty)
+
+    return Task(seconds, run)
+
+
+def _fit(rows: Bools, neighbours: int, penalty: float) -> Model:
+    count, n = rows.shape
     ups = np.ascontiguousarray(rows.T, dtype=np.float64)
     means = 2 * ups.mean(axis=1) - 1
     centred = 2 * ups - 1 - means[:, np.newaxis]
@@ -88,7 +114,7 @@ def _fit(rows: Bools, neighbours: int, penalty: float, name: str) -> Model:
         levels, couplings = np.split(scaled * scales, [n])
         log_odds = symmetric_matrix(n, first, second, 2 * couplings) @ centred
         log_odds += 2 * levels[:, np.newaxis]
-        total = _surprise_and_errors(log_odds, ups)
+        total = _loss_and_errors(log_odds, ups)
         # Half an observation of each value keeps a constant site finite.
         total += np.logaddexp(levels, -levels).sum() + penalty * couplings @ couplings / 2
         slopes = (
@@ -128,7 +154,7 @@ def _screened_pairs(centred: Floats, neighbours: int) -> tuple[Ints, Ints]:
 
 
 @kernel
-def _surprise_and_errors(log_odds: Floats, ups: Floats) -> float:
+def _loss_and_errors(log_odds: Floats, ups: Floats) -> float:
     """Minus the log pseudo-likelihood. Each of `log_odds` becomes its slope in half of them."""
     total = 0.0
     for site in range(len(ups)):

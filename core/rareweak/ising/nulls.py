@@ -38,14 +38,14 @@ class _IsingNull:
     def statistics(self, data: Bools) -> Floats:
         return self.measure.of_rows(data)
 
-    def _walk_from(self, sampler: Sampler, spec: TestSpec) -> MarkovKernel | None:
+    def _kernel_from(self, sampler: Sampler, spec: TestSpec) -> MarkovKernel | None:
         def build() -> MarkovKernel | None:
-            walk = SpinKernel(self.model, sampler, self.measure, spec)
-            return walk if walk.is_sound else None
+            kernel = SpinKernel(self.model, sampler, self.measure, spec)
+            return kernel if kernel.is_reliable else None
 
         if self.model.n > _MOST_SPLIT_SITES:
             return None
-        return cache.remember(("walk", self.key, spec), build)
+        return cache.remember(("kernel", self.key, spec), build)
 
 
 @dataclass(frozen=True)
@@ -73,8 +73,8 @@ class SampledNull(_IsingNull):
         for stage, count in enumerate(counts):
             yield draw_statistics(self.sampler, self.measure, count, seeds.child(stage))
 
-    def walk(self, spec: TestSpec) -> MarkovKernel | None:
-        return self._walk_from(self.sampler, spec)
+    def markov_kernel(self, spec: TestSpec) -> MarkovKernel | None:
+        return self._kernel_from(self.sampler, spec)
 
 
 @dataclass(frozen=True)
@@ -111,8 +111,8 @@ class ExchangeableNull(_IsingNull):
     def move(self, states: Words, stream: Stream) -> None:
         self.moves.there_and_back(states, stream, self.steps)
 
-    def walk(self, spec: TestSpec) -> MarkovKernel | None:
-        return self._walk_from(self.chains, spec) if self.chains else None
+    def markov_kernel(self, spec: TestSpec) -> MarkovKernel | None:
+        return self._kernel_from(self.chains, spec) if self.chains else None
 
     @property
     def seconds_per_draw(self) -> float:

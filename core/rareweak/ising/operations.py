@@ -8,11 +8,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from rareweak import checks, limits, resources
 from rareweak.arrays import Bools
-from rareweak.calibration import calibrator
+from rareweak.calibration.calibrator import Calibrated, calibrate
 from rareweak.calibration.critical import CriticalValues, find_critical_values
-from rareweak.calibration.distribution import account
+from rareweak.calibration.distribution import calibration_of
 from rareweak.calibration.held_out import HeldOutNull
-from rareweak.calibration.null import Alternative
+from rareweak.calibration.null import Alternative, Observed
 from rareweak.calibration.options import (
     DEFAULT_DRAWS,
     DEFAULT_LEVEL,
@@ -34,6 +34,7 @@ from rareweak.ising.nulls import ExchangeableNull, SampledNull
 from rareweak.ising.spins import read_spins
 from rareweak.ising.statistics import spec_for
 from rareweak.ising.theory import Norms, Theory, norms, theory
+from rareweak.plans import Task, planned
 from rareweak.version import __version__
 
 ModelLike: TypeAlias = Model | Matrix
@@ -71,48 +72,109 @@ class Samples(Provenance, Tabular):
         return [{f"site_{site}": x for site, x in enumerate(row)} for row in result["samples"]]
 
 
+@planned
 def test(
     x: ArrayLike,
     model: ModelLike | None = None,
     *,
     reference: ArrayLike | None = None,
     alternative: Alternative = "greater",
-    **choices: Unpack[TestOptions],
-) -> Result:
+    **options: Unpack[TestOptions],
+) -> Task[Result]:
     """Test whether some sites of `x` lean further towards +1 than `model` allows.
 
     The p-values assume that the model was known before `x` was seen. One that was fitted to
     data, even to other data, gives too many false positives.
 
-    Args:
-        x: n spins, as 0/1, -1/+1 or booleans.
-        model: The null hypothesis: a `Model`, or a dense or sparse coupling matrix.
-        reference: In place of a model, rows of spins without signal. `x` is ranked among half of
-            them, by the statistics of a model fitted to the other half.
-        alternative: The direction for `magnetization`, `centered` and `combined`.
-        choices: `seed`, `draws`, `level`, `calibration` and `smallest_p`.
+    Parameters
+    ----------
+    x : array of shape (sites,)
+        Spins, as 0/1, -1/+1 or booleans.
+    model : Model or matrix, optional
+        The null hypothesis. A dense or sparse coupling matrix stands for `from_matrix` of it.
+    reference : array of shape (rows, sites), optional
+        In place of a model, rows of spins without signal. A model is fitted to half of them, and
+        the data are ranked among the other half.
+    alternative : {"greater", "less", "two_sided"}
+        The direction for `magnetization`, `centered` and `combined`.
+    **options
+        `seed`, `draws`, `level`, `calibration` and `smallest_p`, as in every test.
+
+    Returns
+    -------
+    Result
+        `magnetization`, `centered` and `hc_star` with their p-values, and `combined`, the one
+        p-value to report.
+
+    References
+    ----------
+    Mukherjee, Mukherjee and Yuan, "Global testing against sparse alternatives under Ising models".
+    Kotekal, "Statistical limits of sparse mixture detection".
+
+    Examples
+    --------
+    >>> from rareweak import ising
+    >>> result = ising.test([1] * 11 + [0], ising.independent(n=12))
+    >>> round(result.statistics["magnetization"].p_value * 2**12)  # 13 vectors have 11 ones or more
+    13
     """
-    options, spec = Options(**choices), spec_for(alternative)
+    checked, spec = Options(**options), spec_for(alternative)
     rows, null = _data_and_null(x, 1, model, reference)
-    return calibrator.test_one(null, spec, rows, rows.shape[1], options)
+    task = calibrate.plan(null, spec, Observed(null.statistics(rows), data=rows), checked)
+    return task.then(lambda calibrated: calibrated.result(rows.shape[1]))
 
 
+@planned
 def batch(
     x: ArrayLike,
     model: ModelLike | None = None,
     *,
     reference: ArrayLike | None = None,
     alternative: Alternative = "greater",
-    **choices: Unpack[TestOptions],
-) -> Batch:
-    """`test` each row of `x` against one model, with q-values, and test the rows together.
+    **options: Unpack[TestOptions],
+) -> Task[Batch]:
+    """Test each row of `x` against one model, and test whether a few of the rows carry signal.
 
-    The rows share one null. Under exchangeable draws each has its own, and stops early.
+    Parameters
+    ----------
+    x : array of shape (rows, sites)
+        Spins, as 0/1, -1/+1 or booleans.
+    model : Model or matrix, optional
+        The null hypothesis. A dense or sparse coupling matrix stands for `from_matrix` of it.
+    reference : array of shape (rows, sites), optional
+        In place of a model, rows of spins without signal. A model is fitted to half of them, and
+        the data are ranked among the other half.
+    alternative : {"greater", "less", "two_sided"}
+        The direction for `magnetization`, `centered` and `combined`.
+    **options
+        `seed`, `draws`, `level`, `calibration` and `smallest_p`, as in every test.
+
+    Returns
+    -------
+    Batch
+        For each row, what `test` gives and a Benjamini-Hochberg `q_value`; and `across_rows`.
+
+    References
+    ----------
+    Mukherjee, Mukherjee and Yuan, "Global testing against sparse alternatives under Ising models".
+    Kotekal, "Statistical limits of sparse mixture detection".
+
+    Examples
+    --------
+    >>> from rareweak import ising
+    >>> result = ising.batch([[1] * 12, [1, 0] * 6], ising.cycle(0.3, n=12), seed=1)
+    >>> [row.q_value < 0.05 for row in result.rows]
+    [True, False]
     """
-    options, spec = Options(**choices), spec_for(alternative)
+    checked, spec = Options(**options), spec_for(alternative)
     rows, null = _data_and_null(x, 2, model, reference)
-    result = calibrator.test_many(null, spec, rows, rows.shape[1], options)
-    return Batch(**vars(result), across_rows=across_rows(null, rows, options, result.seed))
+
+    def result(calibrated: Calibrated) -> Batch:
+        together = across_rows(null, rows, checked, calibrated.seed)
+        return Batch(**vars(calibrated.batch(rows.shape[1])), across_rows=together)
+
+    observed = Observed(null.statistics(rows), data=rows)
+    return calibrate.plan(null, spec, observed, checked).then(result)
 
 
 def _data_and_null(
@@ -129,6 +191,7 @@ def _data_and_null(
     )
 
 
+@planned
 def describe(
     model: ModelLike,
     *,
@@ -138,46 +201,117 @@ def describe(
     draws: int = DEFAULT_DRAWS,
     level: float = DEFAULT_LEVEL,
     calibration: CalibrationMode = "auto",
-) -> Description:
-    """The norms of Q, the theorems that apply, and the critical values of `test`.
+) -> Task[Description]:
+    """Say what is known about a model before any data are seen.
 
-    Raises:
-        MixingError: Critical values were asked for, and the model cannot be sampled.
+    Parameters
+    ----------
+    model : Model or matrix
+        A dense or sparse coupling matrix stands for `from_matrix` of it.
+    critical_values : bool
+        Turn off to skip simulation, or to describe a model that cannot be sampled.
+    alternative : {"greater", "less", "two_sided"}
+        The direction of the tests that the critical values are for.
+    seed : int, optional
+        Makes simulated critical values repeatable.
+    draws : int
+        The size of a simulated null.
+    level : float
+        The level of those tests.
+    calibration : {"auto", "simulation"}
+        `simulation` uses draws even where an exact law exists.
+
+    Returns
+    -------
+    Description
+        The norms of Q, its regime, the theorems that apply, the detection threshold, and the values
+        of each statistic beyond which `test` rejects.
+
+    Raises
+    ------
+    MixingError
+        Critical values were asked for, and the model cannot be sampled.
+
+    References
+    ----------
+    Mukherjee, Mukherjee and Yuan, "Global testing against sparse alternatives under Ising models".
+
+    Examples
+    --------
+    >>> from rareweak import ising
+    >>> ising.describe(ising.curie_weiss(1, n=1000)).regime
+    'critical'
     """
     options, spec = Options(seed, draws, level, calibration), spec_for(alternative)
-    model = as_model(model)
-    used_seed, bounds, made_by = seed_or_fresh(options.seed), None, None
-    if critical_values and not model.estimated:
-        null = null_without_data(model)
-        bounds, reference = find_critical_values(null, spec, options)
-        used_seed, made_by = reference.seed, reference.calibration(null.assumes)
-    return Description(
-        model.n,
-        used_seed,
-        __version__,
-        **vars(theory(model)),
-        norms=norms(model),
-        critical_values=bounds,
-        calibration=made_by,
-    )
+    described = as_model(model)
+    null = null_without_data(described) if critical_values and not described.estimated else None
+
+    def run() -> Description:
+        used_seed, bounds, made_by = seed_or_fresh(options.seed), None, None
+        if null:
+            bounds, distribution = find_critical_values(null, spec, options)
+            used_seed, made_by = distribution.seed, distribution.calibration(null.assumes)
+        return Description(
+            described.n,
+            used_seed,
+            __version__,
+            **vars(theory(described)),
+            norms=norms(described),
+            critical_values=bounds,
+            calibration=made_by,
+        )
+
+    return Task(options.draws * null.seconds_per_draw if null else 0.0, run)
 
 
+@planned
 def sample(
     model: ModelLike, count: int = 1, *, signal: ArrayLike | None = None, seed: int | None = None
-) -> Samples:
-    """Draw `count` vectors from `model`, with `signal` (n numbers) added to its field.
+) -> Task[Samples]:
+    """Draw vectors of spins from a model.
 
-    Raises:
-        MixingError: The model has no certified sampler, and tempering fails its diagnostics.
+    Parameters
+    ----------
+    model : Model or matrix
+        A dense or sparse coupling matrix stands for `from_matrix` of it.
+    count : int
+        How many vectors.
+    signal : float or array of shape (sites,), optional
+        Added to the model's field.
+    seed : int, optional
+        Makes the draws repeatable.
+
+    Returns
+    -------
+    Samples
+        The vectors as rows of -1 and +1, and how they were drawn.
+
+    Raises
+    ------
+    MixingError
+        The model has no certified sampler, and tempering fails its diagnostics.
+
+    Examples
+    --------
+    >>> from rareweak import ising
+    >>> ising.sample(ising.cycle(0.5, n=30), 4, signal=0.2, seed=1).samples.shape
+    (4, 30)
     """
     count = checks.integer(count, "count", 1, limits.current.draws)
-    seed = seed_or_fresh(Options(seed).seed)
-    model = as_model(model) if signal is None else as_model(model).with_signal(signal)
-    null = null_without_data(model)
-    resources.require_time(count * null.seconds_per_draw, "count")
-    spins, quality = draw_spins(null.sampler, null.measure, count, SeedSequence(seed, SAMPLES))
-    assumes = "Nothing." if quality.certified else "The chains have found every mode of the model."
-    return Samples(model.n, seed, __version__, spins, account(count, quality, assumes))
+    seeds = SeedSequence(seed_or_fresh(Options(seed).seed), SAMPLES)
+    sampled = as_model(model) if signal is None else as_model(model).with_signal(signal)
+    null = null_without_data(sampled)
+    seconds = count * null.seconds_per_draw
+
+    def run() -> Samples:
+        resources.require_time(seconds, "count")
+        spins, quality = draw_spins(null.sampler, null.measure, count, seeds)
+        certain = quality.certified
+        assumes = "Nothing." if certain else "The chains have found every mode of the model."
+        made_by = calibration_of(count, quality, assumes)
+        return Samples(sampled.n, seeds.seed, __version__, spins, made_by)
+
+    return Task(seconds, run)
 
 
 def as_model(model: ModelLike) -> Model:

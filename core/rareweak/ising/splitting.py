@@ -22,7 +22,7 @@ from rareweak.ising.chains import gibbs
 from rareweak.ising.links import Links, barrier, half_pull, panel_space, uniform_total
 from rareweak.ising.models.model import Model
 from rareweak.ising.sampler import Sampler
-from rareweak.ising.spins import pack, unpack
+from rareweak.ising.spins import in_every_lane, pack, unpack
 from rareweak.ising.statistics import (
     CENTERED,
     ENERGY,
@@ -42,7 +42,7 @@ _NEVER = 1e-32
 
 
 class SpinKernel(MarkovKernel):
-    """Sites that nearly always have one value are held at it, and left to `leap`."""
+    """Sites that nearly always have one value are held at it, and left to `importance_sample`."""
 
     largest_size = 4.0
 
@@ -54,18 +54,18 @@ class SpinKernel(MarkovKernel):
         self.seconds = 1.5 * statistics.seconds
         signs = spec.reported[0].signs
         # Each half of hc_star is a mode of its own.
-        self.guides = [ImportanceFunction(HC_EXCESS), ImportanceFunction(HC_DEFICIT)]
-        self.guides += [
+        self.importance_functions = [ImportanceFunction(HC_EXCESS), ImportanceFunction(HC_DEFICIT)]
+        self.importance_functions += [
             ImportanceFunction(c, sign) for c in (MAGNETIZATION, CENTERED) for sign in signs
         ]
         pilot = self.start(PILOT.child(1).generator(), _PILOT_BLOCKS)
         watched = self.measure(pilot)[:, _WATCHED]
         self._range = watched.min(axis=0) - 1e-9, watched.max(axis=0) + 1e-9
-        ups, downs = _chances(model, pilot[0])
+        ups, downs = _probabilities(model, pilot[0])
         rarity = np.minimum(ups, downs)
         rare = rare_events.rarest(rarity)
         is_tied = _is_tied(model, rare)
-        # Rare sites that come together, such as a rare haplotype, defeat leaps.
+        # Rare sites that come together, such as a rare haplotype, defeat importance sampling.
         self._has_hidden_modes = bool(
             np.any(is_tied & (rarity[rare] < _REACHABLE) & (rarity[rare] > _NEVER))
         )
@@ -74,7 +74,7 @@ class SpinKernel(MarkovKernel):
         self._is_usually_up, self._rarity = (ups > downs)[self._rare], rarity[self._rare]
 
     @functools.cached_property
-    def is_sound(self) -> bool:
+    def is_reliable(self) -> bool:
         """Whether chains from all +1 and from all -1 soon join the rest, hiding no other phase."""
         ends = np.repeat([[True], [False]], len(self._links.field), axis=1)
         return not self._has_hidden_modes and bool(self.mixes_from(ends).all())
@@ -94,24 +94,27 @@ class SpinKernel(MarkovKernel):
     def measure(self, states: States) -> Floats:
         return self._statistics.of_words(states)
 
-    def is_plain(self, states: States) -> Bools:
-        usual = self._is_usually_up * ~np.uint64(0)
+    def lacks_rare_events(self, states: States) -> Bools:
+        usual = in_every_lane(self._is_usually_up)
         unusual = np.bitwise_or.reduce(states[:, self._rare] ^ usual, axis=1)
         return np.asarray(np.unpackbits(unusual.view(np.uint8), bitorder="little") == 0)
 
-    def leap(self, states: States, rng: np.random.Generator) -> ImportanceSample | None:
+    def importance_sample(
+        self, states: States, rng: np.random.Generator
+    ) -> ImportanceSample | None:
         if not len(self._rare):
             return None
-        patterns = rare_events.Patterns(self._rarity, self._is_usually_up.astype(np.int64), 1)
-        leapt, log_weights = states.copy(), np.empty((len(states), LANES))
-        for words, logs in zip(leapt, log_weights, strict=True):
-            flipped, log_proposal = patterns.draw(rng, LANES)
+        proposal = rare_events.TiltedMixture(self._rarity, self._is_usually_up.astype(np.int64), 1)
+        tilted, log_weights = states.copy(), np.empty((len(states), LANES))
+        for words, logs in zip(tilted, log_weights, strict=True):
+            flipped, log_proposal = proposal.draw(rng, LANES)
             words[self._rare] ^= pack(flipped > 0)[0]
             logs[:] = np.where(flipped.any(axis=1), -log_proposal, -np.inf)
-        table = self.measure(leapt)
+        table = self.measure(tilted)
         gain = table[:, ENERGY] - self.measure(states)[:, ENERGY]
         return ImportanceSample(
-            table, np.exp(np.where(self.is_plain(states), gain + log_weights.ravel(), -np.inf))
+            table,
+            np.exp(np.where(self.lacks_rare_events(states), gain + log_weights.ravel(), -np.inf)),
         )
 
     def mixes_from(self, data: Bools) -> Bools:
@@ -127,7 +130,7 @@ class SpinKernel(MarkovKernel):
         return joined
 
 
-def _chances(model: Model, words: Words) -> tuple[Floats, Floats]:
+def _probabilities(model: Model, words: Words) -> tuple[Floats, Floats]:
     """Of +1 and of -1 at each site, averaged over their values given the rest of 64 draws."""
     spins, ups, downs = (
         np.empty((LANES, model.n), dtype=np.int8),

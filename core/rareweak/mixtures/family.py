@@ -18,7 +18,7 @@ from rareweak import checks
 from rareweak.arrays import Floats
 from rareweak.errors import InputError, invalid, within
 from rareweak.mixtures.log_ratio import Law
-from rareweak.statistics.scores import Scores
+from rareweak.statistics.observations import ScoredObservations
 
 Vector: TypeAlias = Annotated[ArrayLike, "vector"]
 Matrix: TypeAlias = Annotated[ArrayLike, "matrix"]
@@ -89,7 +89,7 @@ class Family(abc.ABC):
     """For each natural parameter: the exponent that it stands for, and that times log n."""
 
     @abc.abstractmethod
-    def score(self, data: ArrayLike) -> Scores:
+    def score(self, data: ArrayLike) -> ScoredObservations:
         """Each observation's u = P(L(Y) >= L(observation)), for Y from P."""
 
     def draw(self, rng: np.random.Generator, count: int, n: int, signal: bool) -> Floats:

@@ -9,16 +9,20 @@ from numpy.typing import ArrayLike
 
 from rareweak import checks, limits, resources
 from rareweak.arrays import Floats
-from rareweak.calibration import calibrator, p_values
+from rareweak.calibration import p_values
+from rareweak.calibration.calibrator import calibrate
+from rareweak.calibration.null import Observed
 from rareweak.calibration.options import Options, TestOptions
 from rareweak.calibration.results import PValue, Result
 from rareweak.calibration.seeds import SAMPLES, SeedSequence, seed_or_fresh
 from rareweak.errors import invalid
 from rareweak.mixtures.families.general import PValues
 from rareweak.mixtures.family import Family
+from rareweak.plans import Task, planned
 from rareweak.statistics import exact
-from rareweak.statistics.precise import STATISTICS, Name, column_value, scan, spec_for
-from rareweak.statistics.scores import Scores
+from rareweak.statistics.observations import ScoredObservations
+from rareweak.statistics.precise import CATALOGUE, summarize
+from rareweak.statistics.registry import DEFINITIONS
 from rareweak.statistics.suprema import Supremum, find_suprema
 
 _DELTA = 0.1
@@ -34,37 +38,67 @@ class MixtureResult(Result):
     """sqrt(2.2 log log n) for n >= 3, for reference only: most null data sets exceed it."""
 
 
+@planned
 def test(
     data: ArrayLike | None,
     family: Family,
     *,
     neg_log10_p: ArrayLike | None = None,
-    statistics: Sequence[Name] | None = None,
-    **choices: Unpack[TestOptions],
-) -> MixtureResult:
+    statistics: Sequence[str] | None = None,
+    **options: Unpack[TestOptions],
+) -> Task[MixtureResult]:
     """Test whether a few of many independent observations come from the family's signal law.
 
-    Args:
-        data: A number or a row for each observation, as the family says.
-        family: Such as `Normal()` or `PValues()`.
-        neg_log10_p: For `PValues`, in place of `data`.
-        statistics: Which to report. `combined` always covers `hc`, `berk_jones` and `min_p`.
-        choices: `seed`, `draws`, `level`, `calibration` and `smallest_p`.
+    Parameters
+    ----------
+    data : array
+        A number or a row for each observation, as the family says.
+    family : Family
+        Such as `Normal()` or `PValues()`.
+    neg_log10_p : array, optional
+        For `PValues`, in place of `data`.
+    statistics : list of str, optional
+        Which to report. `combined` always covers `hc`, `berk_jones` and `min_p`.
+    **options
+        `seed`, `draws`, `level`, `calibration` and `smallest_p`, as in every test.
+
+    Returns
+    -------
+    MixtureResult
+        Each statistic with its p-value; `combined`, the one p-value to report; and in `suprema` the
+        observations that drove them.
+
+    References
+    ----------
+    Kotekal, "Statistical limits of sparse mixture detection".
+
+    Examples
+    --------
+    >>> from rareweak import mixtures
+    >>> result = mixtures.test([1e-5, 0.4, 0.7, 0.2], mixtures.PValues())
+    >>> round(result.statistics["min_p"].p_value, 7)
+    4e-05
     """
-    options = Options(**choices)
-    spec = spec_for(family.default_statistics if statistics is None else statistics)
-    scores = _score(family, data, neg_log10_p)
-    if options.calibration == "auto":
-        resources.require_time(exact.seconds(scores.null.n), "values", "Send fewer")
-    null, found = scores.null, scan(scores.tally)
-    suprema = find_suprema(scores, found, spec)
-    del scores  # at ten million observations, the p-values need its memory
-    result = calibrator.test_one(null, spec, found.table, null.n, options)
-    cutoff = math.sqrt(2 * (1 + _DELTA) * math.log(math.log(null.n))) if null.n >= 3 else None
-    return MixtureResult(**vars(result), suprema=suprema, asymptotic_cutoff=cutoff)
+    checked = Options(**options)
+    spec = CATALOGUE.select(family.default_statistics if statistics is None else statistics).spec
+    scored = _score(family, data, neg_log10_p)
+    null, summary = scored.null, summarize(scored.tally)
+    suprema = find_suprema(scored, summary, spec)
+    calibration = calibrate.plan(null, spec, Observed(summary.table), checked)
+    exact_seconds = exact.seconds(null.n) if checked.calibration == "auto" else 0.0
+
+    def run() -> MixtureResult:
+        resources.require_time(exact_seconds, "values", "Send fewer")
+        result = calibration.run().result(null.n)
+        cutoff = math.sqrt(2 * (1 + _DELTA) * math.log(math.log(null.n))) if null.n >= 3 else None
+        return MixtureResult(**vars(result), suprema=suprema, asymptotic_cutoff=cutoff)
+
+    return Task(exact_seconds + calibration.seconds, run)
 
 
-def _score(family: Family, data: ArrayLike | None, neg_log10_p: ArrayLike | None) -> Scores:
+def _score(
+    family: Family, data: ArrayLike | None, neg_log10_p: ArrayLike | None
+) -> ScoredObservations:
     if neg_log10_p is None:
         name = "values" if family.ndim == 1 else "rows"
         return family.score(_observations(data, name, family.ndim))
@@ -84,18 +118,62 @@ def _observations(data: ArrayLike | None, name: str, ndim: int) -> ArrayLike:
     return array
 
 
-def p_value(statistic: Name, value: float, n: int) -> PValue:
-    """The exact p-value of a statistic of `n` independent, continuous scores."""
-    checks.choice(statistic, "statistic", STATISTICS)
+def p_value(statistic: str, value: float, n: int) -> PValue:
+    """Give the exact p-value of a statistic of `n` independent, continuous observations.
+
+    Parameters
+    ----------
+    statistic : {"hc_star", "hc", "berk_jones", "min_p", "cauchy"}
+        Its name.
+    value : float
+        Its value, as `test` reports it.
+    n : int
+        The number of observations.
+
+    Returns
+    -------
+    PValue
+        The null probability of a value at least as extreme.
+
+    Examples
+    --------
+    >>> from rareweak import mixtures
+    >>> round(mixtures.p_value("min_p", 0.01, n=2).p_value, 4)  # 1 - 0.99^2
+    0.0199
+    """
+    checks.choice(statistic, "statistic", CATALOGUE.names)
     low, high = (math.ulp(0.0), 1) if statistic == "min_p" else (-1e308, 1e308)
-    column = column_value(statistic, checks.number(value, "value", low, high))
+    column = DEFINITIONS[statistic].scale.to_column(checks.number(value, "value", low, high))
     return p_values.exact(
         *exact.log_tail(statistic, column, checks.integer(n, "n", 1, limits.current.observations))
     )
 
 
 def sample(family: Family, n: int, *, beta: float | None = None, seed: int | None = None) -> Floats:
-    """`n` observations: from P, or each from Q with probability n^-beta."""
+    """Draw observations from a family, with or without signal.
+
+    Parameters
+    ----------
+    family : Family
+        With `beta`, it needs its strength, as in `Normal(r=0.4)`.
+    n : int
+        The number of observations.
+    beta : float, optional
+        Each observation comes from the signal law with probability n^-beta. By default none does.
+    seed : int, optional
+        Makes the draws repeatable.
+
+    Returns
+    -------
+    array
+        A number or a row for each observation, as `test` takes them.
+
+    Examples
+    --------
+    >>> from rareweak import mixtures
+    >>> mixtures.sample(mixtures.Normal(r=0.4), 1000, beta=0.6, seed=1).shape
+    (1000,)
+    """
     n = checks.integer(n, "n", 1, limits.current.observations)
     rng = SeedSequence(seed_or_fresh(Options(seed).seed), SAMPLES).generator()
     data = family.draw(rng, n, n, signal=False)

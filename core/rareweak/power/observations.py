@@ -18,7 +18,7 @@ from rareweak.power.estimates import powers
 from rareweak.power.results import BoundaryPoint, Cell, PowerResult, Powers
 from rareweak.power.study import Axis, PowerOptions, Study, axis_values
 from rareweak.statistics.nulls import MultinomialNull, UniformNull
-from rareweak.statistics.precise import Tally, scan, spec_for
+from rareweak.statistics.precise import CATALOGUE, Tally, summarize
 
 _CHUNK_VALUES = 2_000_000
 _BOUNDARY_POINTS = 65
@@ -109,7 +109,10 @@ class MixtureStudy(Study):
     ) -> None:
         super().__init__(**options)
         self._n = checks.integer(n, "n", 2, limits.current.observations)
-        self._family, self._spec = family.in_exponents(n), spec_for(family.default_statistics)
+        self._family, self._spec = (
+            family.in_exponents(n),
+            CATALOGUE.select(family.default_statistics).spec,
+        )
         own = [getattr(self._family, family.strength, None)]
         searched = betas is not None and self._target is not None
         strengths: Sequence[Any] | None = None if searched else own
@@ -234,7 +237,7 @@ def _tables(
         logits = (
             np.append(signals, rng.logistic(size=null.n - len(signals))) for signals in planted
         )
-        return np.concatenate([scan(Tally.continuous(values)).table for values in logits])
+        return np.concatenate([summarize(Tally.continuous(values)).table for values in logits])
     levels = len(null.logits)
     counts = np.array([np.bincount(null.logits.searchsorted(s), minlength=levels) for s in planted])
     return null.table(counts + rng.multinomial(null.n - counts.sum(axis=1), null.probabilities))

@@ -13,18 +13,18 @@ from rareweak import checks, limits, plans
 from rareweak.arrays import Ints
 from rareweak.calibration.null import Alternative
 from rareweak.calibration.options import Options, TestOptions
-from rareweak.calibration.p_values import benjamini_hochberg
+from rareweak.calibration.p_values import q_values
 from rareweak.calibration.results import Result
 from rareweak.calibration.seeds import MAX_SEED, seed_or_fresh
+from rareweak.cohorts.analysis import CohortSpec, Counted, of_calls
 from rareweak.cohorts.groups import Calls, Groups, as_calls, filled
 from rareweak.cohorts.null import LabelNull
-from rareweak.cohorts.operations import DEFAULT_STATISTICS, CohortSpec, Counted, Name, of_calls
 from rareweak.errors import InputError, invalid
 from rareweak.scans.results import ScanResult, SetResult
 from rareweak.scans.site_sets import SiteSet
 from rareweak.sets import correlation
+from rareweak.sets.analysis import CATALOGUE, MAX_SCORE, against_matrix
 from rareweak.sets.null import NormalNull
-from rareweak.sets.operations import MAX_SCORE, against_matrix
 from rareweak.statistics.nulls import UniformNull
 from rareweak.version import __version__
 
@@ -116,8 +116,8 @@ class _Scan(abc.ABC):
 
     def finish(self, parts: list[SetResult]) -> ScanResult:
         tested = {index: part.combined.p_value for index, part in enumerate(parts) if part.combined}
-        q_values = benjamini_hochberg(np.array(list(tested.values()))).tolist()
-        for (index, p), q in zip(tested.items(), q_values, strict=True):
+        adjusted = q_values(list(tested.values()))
+        for (index, p), q in zip(tested.items(), adjusted, strict=True):
             parts[index] = dataclasses.replace(
                 parts[index], q_value=q, bonferroni=min(p * len(tested), 1.0)
             )
@@ -156,7 +156,7 @@ class CohortScan(_Scan):
         *,
         strata: ArrayLike | None = None,
         sites: Sequence[str] | None = None,
-        statistics: Sequence[Name] = DEFAULT_STATISTICS,
+        statistics: Sequence[str] | None = None,
         alternative: Alternative = "two_sided",
         counted: Counted = "given",
         **choices: Unpack[TestOptions],
@@ -174,7 +174,7 @@ class CohortScan(_Scan):
         calls = self._read(self._x, columns)
         result = of_calls(
             calls, self._groups, columns.tolist(), self._question, options, stop_early=True
-        )
+        ).run()
         return result, [top.site for top in result.top_sites], result.note
 
 
@@ -206,6 +206,7 @@ class ScoreScan(_Scan):
             raise invalid(("panel",), "or independent is needed for scores, but not both.")
         if panel is not None and panel.shape[1] != len(self._z):
             raise invalid(("panel",), f"has {panel.shape[1]} sites, but z has {len(self._z)}.")
+        self._selection = CATALOGUE.select(None)
         self.assumes = UniformNull.assumes if panel is None else NormalNull.assumes
 
     @property
@@ -235,5 +236,5 @@ class ScoreScan(_Scan):
                 raise InputError("None of its sites varies in the panel.")
             columns = columns[varies]
         z = self._z[columns]
-        result = against_matrix(z, matrix, options, stop_early=True)
+        result = against_matrix(z, matrix, self._selection, options, stop_early=True).run()
         return result, columns[np.argsort(-np.abs(z), kind="stable")[:_LEADING]].tolist(), note

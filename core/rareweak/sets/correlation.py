@@ -1,11 +1,13 @@
 """Correlation matrices as they really come: singular, rounded and slightly indefinite."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import lapack
 
 from rareweak import checks
-from rareweak.arrays import Bools, Floats, Singles
+from rareweak.arrays import Bools, Floats, Ints, Singles
 from rareweak.compiled.jit import kernel
 from rareweak.errors import InputError, invalid
 
@@ -49,21 +51,29 @@ def of_columns(data: Floats | Singles) -> tuple[Floats, Bools]:
     return products * scales * scales[:, np.newaxis], varies
 
 
-def factor(correlation: Floats) -> Floats:
-    """F, as [score, rank], with F F' the matrix in some order of the scores. No statistic depends
-    on that order, and in it F is lower triangular unless the matrix needed repair."""
+class Factor(NamedTuple):
+    """F, as [row, rank], such that F F' is the correlation matrix of `scores`."""
+
+    matrix: Floats
+    scores: Ints
+    """Whose each row is. In this order F is lower triangular, unless the matrix needed repair."""
+
+
+def factor(correlation: Floats) -> Factor:
+    """By pivoted Cholesky; or by eigenvalues, if rounding has left the matrix indefinite."""
     lower, pivots, rank, _ = lapack.dpstrf(correlation, tol=_NO_VARIANCE, lower=True)
-    found = _below_diagonal(lower.T, rank)
+    found = Factor(_below_diagonal(lower.T, rank), pivots.astype(np.int64) - 1)
     if rank == len(correlation):
         return found
-    rest = pivots[rank:] - 1
-    left = correlation[np.ix_(rest, rest)] - found[rank:] @ found[rank:].T
-    return found if np.abs(left).max(initial=0) <= _ROUNDING else _repaired(correlation)
+    rest, below = found.scores[rank:], found.matrix[rank:]
+    if np.abs(correlation[np.ix_(rest, rest)] - below @ below.T).max() <= _ROUNDING:
+        return found
+    return Factor(_repaired(correlation), np.arange(len(correlation)))
 
 
 @kernel
 def _below_diagonal(columns: Floats, rank: int) -> Floats:
-    """LAPACK leaves the rest as it was. NumPy's `tril` would take a third as long as LAPACK."""
+    """LAPACK leaves the input above the diagonal. NumPy's `tril` would add a third to its time."""
     found = np.zeros((len(columns), rank))
     for row in range(len(columns)):
         for column in range(min(row + 1, rank)):

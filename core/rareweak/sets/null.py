@@ -11,103 +11,115 @@ from rareweak.arrays import Floats
 from rareweak.calibration.monte_carlo import MonteCarloNull
 from rareweak.calibration.null import ExactTails, LogTail, SamplerInfo, Statistic, TestSpec
 from rareweak.calibration.splitting.markov_kernel import States
+from rareweak.compiled.blocks import to_blocks, to_rows
 from rareweak.compiled.lanes import LANES
 from rareweak.compiled.streams import lane_stream
-from rareweak.sets import correlation, inflation, scores
-from rareweak.statistics import vectorized
-from rareweak.statistics.nulls import UniformNull, row_by_row
-from rareweak.statistics.precise import COMBINED, STATISTICS
-from rareweak.statistics.redrawing import guides_for
-from rareweak.statistics.vectorized import WEIGHTED_HC
-
-GHC = STATISTICS["hc"]._replace(name="ghc", column=WEIGHTED_HC)
-SPEC = TestSpec(
-    (STATISTICS["hc"], GHC, *map(STATISTICS.__getitem__, ("berk_jones", "min_p", "cauchy"))),
-    COMBINED,
-)
+from rareweak.sets import correlation, ghc, scores
+from rareweak.statistics import precise, vectorized
+from rareweak.statistics.nulls import UniformNull, one_by_one
+from rareweak.statistics.redrawing import importance_functions_of
+from rareweak.statistics.registry import Selection, SiteScores
 
 _TERMS_IN_LANES = 12
 
 
-def surprises_of(z: Floats) -> Floats:
-    """Minus the logs of the two-sided p-values."""
-    return np.asarray(np.maximum(-special.log_ndtr(-np.abs(z)) - math.log(2), 0.0))
+def site_scores(z: Floats) -> SiteScores:
+    """The scores, with their two-sided normal p-values."""
+    return SiteScores(z, np.maximum(-special.log_ndtr(-np.abs(z)) - math.log(2), 0.0))
 
 
-class Statistics:
-    """Computes the table under one correlation matrix; None stands for the identity."""
+class ScoreStatistics:
+    """Computes the table of statistics under one correlation matrix; None is the identity."""
 
-    def __init__(self, matrix: Floats | None) -> None:
-        self._series = np.zeros(1) if matrix is None else inflation.series_of(matrix)
-        self._in_lanes = self._series[:_TERMS_IN_LANES].astype(np.float32)
+    def __init__(self, matrix: Floats | None, selection: Selection) -> None:
+        self._series = np.zeros(1) if matrix is None else ghc.inflation_series(matrix)
+        self._short_series = self._series[:_TERMS_IN_LANES].astype(np.float32)
+        self._selection = selection
 
     def of_states(self, states: States) -> Floats:
-        return scores.measure(states, self._in_lanes)
+        table = scores.measure(states, self._short_series)
+        return self._selection.complete(table, lambda: site_scores(to_rows(states, np.float64)))
 
     def of_rows(self, rows: Floats) -> Floats:
-        """By the arithmetic of the draws."""
-        return self.of_states(scores.in_lanes(rows))[: len(rows)]
+        """In single precision, as for the draws."""
+        return self.of_states(to_blocks(rows))[: len(rows)]
 
-    def precisely(self, surprises: Floats) -> dict[int, float]:
-        ghc = inflation.precise_ghc(surprises, self._series)
-        return vectorized.precise_values(surprises) | {WEIGHTED_HC: ghc}
+    def precisely(self, z: Floats) -> Floats:
+        """The table of one set of scores, in double precision."""
+        sites = site_scores(z[np.newaxis])
+        row = self.kernel_columns(sites.neg_log_p[0])
+        return self._selection.complete(row[np.newaxis], lambda: sites)
+
+    def kernel_columns(self, neg_log_p: Floats) -> Floats:
+        """The values of `scores.COLUMNS`, in double precision."""
+        row = precise.of_neg_log_p(neg_log_p)
+        is_correlated = self._series.any()
+        last = ghc.precisely(neg_log_p, self._series) if is_correlated else row[precise.HC]
+        return np.append(row, last)
 
 
 class NormalNull(MonteCarloNull):
-    """It moves by Crank-Nicolson steps."""
+    """Correlated normal scores. Splitting moves them by Crank-Nicolson steps."""
 
     assumes = "Under the null, the scores are normal with the given correlations."
     quality = SamplerInfo("simulation", "normal", certified=True)
-    guides = guides_for(SPEC)
     step_sizes = (0.6, 1.7)  # these steps mix faster than those of discrete states
 
-    def __init__(self, n: int, matrix: Floats | None) -> None:
-        """None stands for the identity."""
-        self._n, self.measures = n, Statistics(matrix)
+    def __init__(self, n: int, matrix: Floats | None, selection: Selection) -> None:
+        """A `matrix` of None stands for the identity."""
+        self._n, self.statistics = n, ScoreStatistics(matrix, selection)
+        self.importance_functions = importance_functions_of(selection.spec)
         self._is_independent = matrix is None or np.count_nonzero(matrix) == n
-        self._panels = None if matrix is None else scores.in_panels(correlation.factor(matrix))
-        rank = 0 if self._panels is None else self._panels.shape[1]
-        self.is_exact = self._is_independent or rank == 1
-        self.seconds = vectorized.seconds(n) + n * (6e-8 + 6e-10 * rank)
+        self._factor = (
+            None if matrix is None else scores.PackedFactor.of(correlation.factor(matrix))
+        )
+        self._rank = 0 if self._factor is None else self._factor.panels.shape[1]
+        self.seconds = vectorized.seconds(n) + n * (6e-8 + 6e-10 * self._rank)
 
     def exact_tails(self, spec: TestSpec) -> ExactTails:
-        """These read the precise values."""
+        """For independent scores, and for copies of one score."""
+        known = [s for s in (*spec.reported, *spec.combined) if s.name in scores.COLUMNS]
         if self._is_independent:
             tails = UniformNull(self._n).exact_tails(spec)
-            return ExactTails(
-                {**tails.statistics, GHC: tails.statistics[STATISTICS["hc"]]}, tails.combined
-            )
-        if not self.is_exact:
+            # Without correlation, ghc is hc.
+            by_name = {s.name: tail for s, tail in tails.statistics.items()}
+            same = {s: by_name["hc" if s.name == "ghc" else s.name] for s in known}
+            return ExactTails(same, tails.combined)
+        if self._rank != 1:
             return ExactTails()
         return ExactTails(
-            {s: self._as_one_score([s]) for s in spec.reported},
-            self._as_one_score(spec.combined),
+            {s: self._tail_of_copies(s) for s in known}, self._combined_of_copies(spec.combined)
         )
 
-    def _as_one_score(self, parts: Sequence[Statistic]) -> LogTail:
-        """Where all the scores are copies of one, every statistic grows with that one's size."""
+    def _tail_of_copies(self, statistic: Statistic) -> LogTail:
+        return one_by_one(lambda value: (self._log_p_of_copies(statistic, value),) * 2)
 
-        def surprise(column: int, value: float) -> float:
-            def excess(log_surprise: float) -> float:
-                copies = np.full(self._n, math.exp(log_surprise))
-                return self.measures.precisely(copies)[column] - value
+    def _combined_of_copies(self, parts: Sequence[Statistic]) -> LogTail:
+        return one_by_one(
+            lambda row: (min(self._log_p_of_copies(s, row[s.column]) for s in parts),) * 2
+        )
 
-            if excess(-30) >= 0:
-                return 0.0
-            return math.exp(scipy.optimize.brentq(excess, -30, 30) if excess(30) > 0 else 30)
+    def _log_p_of_copies(self, statistic: Statistic, value: float) -> float:
+        """Where all the scores are copies of one, every statistic grows with that score's size. So
+        its p-value is that of the score which gives it this value."""
 
-        return row_by_row(lambda row: (-max(surprise(s.column, row[s.column]) for s in parts),) * 2)
+        def excess(log_of_neg_log_p: float) -> float:
+            copies = np.full(self._n, math.exp(log_of_neg_log_p))
+            return float(self.statistics.kernel_columns(copies)[statistic.column] - value)
+
+        if excess(-30) >= 0:
+            return -0.0
+        return -math.exp(scipy.optimize.brentq(excess, -30, 30) if excess(30) > 0 else 30)
 
     def start(self, rng: np.random.Generator, blocks: int) -> States:
         return self.move(np.zeros((blocks, self._n, LANES), dtype=np.float32), 1.0, rng)
 
     def move(self, states: States, size: float, rng: np.random.Generator) -> States:
         kept = 1 - size
-        if self._panels is None:
-            return kept * states + math.sqrt(1 - kept**2) * rng.standard_normal(
-                states.shape, np.float32
-            )
-        return scores.renewed(states, kept, self._panels, lane_stream(rng))
+        if self._factor is None:
+            noise = rng.standard_normal(states.shape, np.float32)
+            return kept * states + math.sqrt(1 - kept**2) * noise
+        return scores.crank_nicolson(states, kept, self._factor, lane_stream(rng))
 
     def measure(self, states: States) -> Floats:
-        return self.measures.of_states(states)
+        return self.statistics.of_states(states)

@@ -1,20 +1,25 @@
 """Correlated normal scores, 64 sets at a time: drawing them, and their statistics."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
 from scipy import special
 
 from rareweak.arrays import Floats, Ints, Singles
+from rareweak.compiled.blocks import to_blocks
 from rareweak.compiled.functions import log_ratio, polynomial
 from rareweak.compiled.jit import inline, kernel
 from rareweak.compiled.lanes import LANES, Lanes, load, maximum, minimum, store
 from rareweak.compiled.streams import Stream, normal_pair
-from rareweak.statistics.vectorized import WEIGHTED_HC, summarize
+from rareweak.sets.correlation import Factor
+from rareweak.statistics import precise
+from rareweak.statistics.vectorized import SCRATCH_ROWS, summarize_lanes
 
-COLUMNS = WEIGHTED_HC + 1
+COLUMNS = (*precise.COLUMNS, "ghc")
 
+_WIDTH = len(COLUMNS)
 _PANEL = 4
 _LARGEST_Z = 12.0
 
@@ -33,44 +38,44 @@ def _erfcx_coefficients() -> tuple[float, ...]:
 _ERFCX = _erfcx_coefficients()
 
 
-def in_panels(factor: Floats) -> Singles:
-    """[score, rank] as [panel, rank, row]: four scores share each load of the noise."""
-    padded = np.zeros((-(-len(factor) // _PANEL) * _PANEL, factor.shape[1]), dtype=np.float32)
-    padded[: len(factor)] = factor
-    return np.ascontiguousarray(padded.reshape(-1, _PANEL, factor.shape[1]).transpose(0, 2, 1))
+class PackedFactor(NamedTuple):
+    """A factor of the correlation matrix, as the kernel multiplies by it."""
 
+    panels: Singles
+    """[panel, rank, row]: four rows share each load of the noise."""
+    rows: Ints
+    """For each score, its row among the panels."""
 
-def in_lanes(rows: Floats) -> Singles:
-    """[set, score] as [block, score, lane], filled up with zeros."""
-    padded = np.zeros((-(-len(rows) // LANES) * LANES, rows.shape[1]), dtype=np.float32)
-    padded[: len(rows)] = rows
-    return np.ascontiguousarray(padded.reshape(-1, LANES, rows.shape[1]).transpose(0, 2, 1))
+    @classmethod
+    def of(cls, factor: Factor) -> "PackedFactor":
+        return cls(to_blocks(factor.matrix, _PANEL), np.argsort(factor.scores))
 
 
 @kernel
-def renewed(states: Singles, kept: float, panels: Singles, stream: Stream) -> Singles:
-    """A Crank-Nicolson step: `kept` times the states, and the rest of the variance afresh."""
+def crank_nicolson(states: Singles, kept: float, factor: PackedFactor, stream: Stream) -> Singles:
+    """New states: `kept` times the old ones, and the rest of the variance afresh."""
+    panels = factor.panels
     moved, noise = np.empty_like(states), np.empty((panels.shape[1] + 1, LANES), dtype=np.float32)
     fresh, widths = math.sqrt(1 - kept**2), _widths(panels)
     drawn = np.empty((len(panels) * _PANEL, LANES), dtype=np.float32)
     for block in range(len(states)):
         _draw(panels, widths, stream, noise, drawn)
         old, new = states[block], moved[block]
-        for score in range(len(old)):
-            store(new, score, load(old, score, LANES) * kept + load(drawn, score, LANES) * fresh)
+        for score, row in enumerate(factor.rows):
+            store(new, score, load(old, score, LANES) * kept + load(drawn, row, LANES) * fresh)
     return moved
 
 
 @kernel
 def measure(states: Singles, inflation: Singles) -> Floats:
     """The table of statistics of [block, score, lane]."""
-    table = np.empty((len(states) * LANES, COLUMNS))
-    surprises, sums = np.empty_like(states[0]), np.empty((COLUMNS, LANES), dtype=np.float32)
+    table = np.empty((len(states) * LANES, _WIDTH))
+    neg_log_ps, sums = np.empty_like(states[0]), np.empty((SCRATCH_ROWS, LANES), dtype=np.float32)
     for block in range(len(states)):
         scores = states[block]
         for score in range(len(scores)):
-            store(surprises, score, _surprise(load(scores, score, LANES)))
-        summarize(surprises, inflation, sums, table[block * LANES :])
+            store(neg_log_ps, score, _neg_log_p(load(scores, score, LANES)))
+        summarize_lanes(neg_log_ps, inflation, sums, table[block * LANES :])
     return table
 
 
@@ -105,7 +110,7 @@ def _draw(panels: Singles, widths: Ints, stream: Stream, noise: Singles, drawn: 
 
 
 @inline
-def _surprise(score: Lanes) -> Lanes:
+def _neg_log_p(score: Lanes) -> Lanes:
     """Minus the log of the two-sided p-value."""
     z = minimum(maximum(score, 0 - score), _LARGEST_Z)
     scaled = polynomial((3 - z) / (3 + z), _ERFCX)

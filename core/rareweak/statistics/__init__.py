@@ -1,4 +1,5 @@
-"""Statistics that look for a few small p-values among many, and their null distributions.
+"""Statistics by name, the kernels that compute them, and their nulls for independent p-values."""
 
-Each observation enters as the logit of its p-value u, which keeps both u and 1 - u exact.
-"""
+from rareweak.statistics.registry import SiteScores, register
+
+__all__ = ["SiteScores", "register"]

@@ -4,7 +4,7 @@ import functools
 import hashlib
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy import special
@@ -19,7 +19,7 @@ from rareweak.compiled.lanes import LANES
 from rareweak.compiled.streams import lane_stream
 from rareweak.statistics import boundaries, exact
 from rareweak.statistics.crossing import log_crossing
-from rareweak.statistics.precise import BERK_JONES, HC, MIN_P, STATISTICS, Tally, scan
+from rareweak.statistics.precise import BERK_JONES, HC, MIN_P, STATISTICS, Tally, summarize
 from rareweak.statistics.redrawing import MultinomialKernel
 from rareweak.statistics.simulation import simulate
 
@@ -27,34 +27,34 @@ _MOST_LISTED = 2_000_000  # counts in a list of every outcome
 _CHUNK_COUNTS = 500_000
 
 
-def row_by_row(log_tail: Callable[[Floats], tuple[float, float]]) -> LogTail:
-    """A tail of a table, from one of a row."""
+def one_by_one(log_tail: Callable[[Any], tuple[float, float]]) -> LogTail:
+    """A tail of many values or rows, from the tail of one."""
 
-    def tail(table: Floats) -> tuple[Floats, Floats]:
-        low, high = np.array([log_tail(row) for row in table]).T
+    def tail(values: Floats) -> tuple[Floats, Floats]:
+        low, high = np.array([log_tail(each) for each in values.tolist()]).T
         return low, high
 
     return tail
 
 
 @dataclass(frozen=True)
-class _SparseNull:
-    """Its data sets are rows of the table of statistics, which callers compute with `scan`."""
+class _IndependentNull:
+    """What the nulls of independent p-values share."""
 
     assumes: ClassVar[str] = "The observations are independent, and their null law is known."
     depends_on_data: ClassVar[bool] = False
 
     n: int
 
-    def statistics(self, data: Floats) -> Floats:
-        return data
+    def _uniform_tail(self, name: str) -> LogTail:
+        return one_by_one(lambda value: exact.log_tail(name, value, self.n))
 
-    def walk(self, spec: TestSpec) -> MarkovKernel | None:
+    def markov_kernel(self, spec: TestSpec) -> MarkovKernel | None:
         return None
 
 
 @dataclass(frozen=True)
-class UniformNull(_SparseNull):
+class UniformNull(_IndependentNull):
     """n independent uniform p-values."""
 
     @property
@@ -66,17 +66,13 @@ class UniformNull(_SparseNull):
         return 2e-9 * self.n
 
     def exact_tails(self, spec: TestSpec) -> ExactTails:
-        def one(name: str, column: int) -> LogTail:
-            return row_by_row(lambda row: exact.log_tail(name, row.item(column), self.n))
+        def combined(row: list[float]) -> tuple[float, float]:
+            return exact.log_combined_tail(row[HC], row[BERK_JONES], row[MIN_P], self.n)
 
-        def combined(row: Floats) -> tuple[float, float]:
-            return exact.log_combined_tail(
-                row.item(HC), row.item(BERK_JONES), row.item(MIN_P), self.n
-            )
-
-        tails = {s: one(s.name, s.column) for s in STATISTICS.values()}
         return ExactTails(
-            tails, row_by_row(combined), lambda level: exact.part_level(level, self.n)
+            {s: self._uniform_tail(s.name) for s in STATISTICS.values()},
+            one_by_one(combined),
+            lambda level: exact.part_level(level, self.n),
         )
 
     def draws(self, counts: Sequence[int], seeds: SeedSequence, given: None) -> Iterator[Draws]:
@@ -90,7 +86,7 @@ class UniformNull(_SparseNull):
 
 
 @dataclass(frozen=True, eq=False)
-class _CountsNull(_SparseNull):
+class _CountsNull(_IndependentNull):
     """Discrete p-values, seen as the count at each of their levels."""
 
     quality: ClassVar[SamplerInfo]
@@ -116,7 +112,7 @@ class _CountsNull(_SparseNull):
         return 1e-8 * levels + 2e-7 * min(levels, self.n)
 
     def table(self, counts: Ints) -> Floats:
-        return scan(Tally(self.logits, counts, self.n)).table
+        return summarize(Tally(self.logits, counts, self.n)).table
 
     def draw_counts(self, rng: np.random.Generator, rows: int) -> Ints:
         raise NotImplementedError
@@ -148,10 +144,12 @@ class MultinomialNull(_CountsNull):
             return DiscreteLaw(self.table(counts), log_weights).tails(spec)
         hc_star, min_p = STATISTICS["hc_star"], STATISTICS["min_p"]
         tails = {
-            hc_star: row_by_row(lambda row: self._log_hc_star_tail(row.item(hc_star.column))),
-            min_p: row_by_row(lambda row: exact.log_tail("min_p", row.item(MIN_P), self.n)),
+            hc_star: one_by_one(self._log_hc_star_tail),
+            min_p: self._uniform_tail("min_p"),
         }
-        return ExactTails(tails, tails.get(spec.combined[0]) if len(spec.combined) == 1 else None)
+        if spec.combined != (hc_star,):
+            return ExactTails(tails)
+        return ExactTails(tails, lambda table: tails[hc_star](table[:, hc_star.column]))
 
     def _log_hc_star_tail(self, value: float) -> tuple[float, float]:
         if value < exact.CERTAIN:
@@ -166,7 +164,7 @@ class MultinomialNull(_CountsNull):
     def draw_counts(self, rng: np.random.Generator, rows: int) -> Ints:
         return rng.multinomial(self.n, self.probabilities, rows)
 
-    def walk(self, spec: TestSpec) -> MarkovKernel:
+    def markov_kernel(self, spec: TestSpec) -> MarkovKernel:
         return MultinomialKernel(self.n, self.probabilities, self.table, spec)
 
 

@@ -1,66 +1,29 @@
-"""hc_star, hc, berk_jones, min_p and cauchy, of continuous or discrete p-values."""
+"""hc_star, hc, berk_jones, min_p and cauchy in double precision, of any p-values.
+
+Each p-value u enters as its logit, which keeps both u and 1 - u exact.
+"""
 
 import math
-import sys
-from collections.abc import Sequence
-from typing import Literal, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
-from rareweak import checks
 from rareweak.arrays import Floats, Ints
-from rareweak.calibration.null import Statistic, TestSpec
 from rareweak.compiled.jit import inline, kernel
-from rareweak.errors import invalid
+from rareweak.statistics.registry import Catalogue, in_column
 
-Name: TypeAlias = Literal["hc_star", "hc", "berk_jones", "min_p", "cauchy"]
+COLUMNS = ("hc_star", "hc", "berk_jones", "min_p", "cauchy")
+"""What every kernel that summarizes p-values fills first, each on its scale in the registry."""
 
-COLUMNS = HC_STAR, HC, BERK_JONES, MIN_P, CAUCHY = range(5)
-"""The columns hold asinh(hc_star), asinh(hc), berk_jones, -log(min_p) and asinh(cauchy)."""
+HC_STAR, HC, BERK_JONES, MIN_P, CAUCHY = range(len(COLUMNS))
 
-LOG_TINY = math.log(math.ulp(0.0))
-"""Stands for the log of a probability that was given as 0."""
+STATISTICS = {name: in_column(name, COLUMNS) for name in COLUMNS}
+
+CATALOGUE = Catalogue(COLUMNS, defaults=COLUMNS, has_site_scores=False)
+"""For independent observations."""
 
 _LOGIT_OF_ONE = 53 * math.log(2)  # a p-value that rounds to 1 is within 2^-53 of it
-_LARGEST_ASINH = math.log(sys.float_info.max)
 _HUGE = 1e300
-
-
-def _sinh(column: float) -> float:
-    return math.sinh(min(column, _LARGEST_ASINH))
-
-
-def _smallest(column: float) -> float:
-    return math.exp(max(-column, LOG_TINY))
-
-
-STATISTICS = {
-    statistic.name: statistic
-    for statistic in (
-        Statistic("hc_star", HC_STAR, value=_sinh),
-        Statistic("hc", HC, value=_sinh),
-        Statistic("berk_jones", BERK_JONES),
-        Statistic("min_p", MIN_P, value=_smallest),
-        Statistic("cauchy", CAUCHY, value=_sinh),
-    )
-}
-COMBINED = (STATISTICS["hc"], STATISTICS["berk_jones"], STATISTICS["min_p"])
-
-
-def column_value(name: str, value: float) -> float:
-    """A statistic's value on the scale of its column."""
-    if name == "berk_jones":
-        return value
-    return -math.log(value) if name == "min_p" else math.asinh(value)
-
-
-def spec_for(names: Sequence[str]) -> TestSpec:
-    """Report the named statistics. `combined` is the same whichever they are."""
-    if isinstance(names, str) or not len(names):
-        raise invalid(("statistics",), "must be a list of one or more names.")
-    for name in names:
-        checks.choice(name, "statistics", STATISTICS)
-    return TestSpec(tuple(s for name, s in STATISTICS.items() if name in names), COMBINED)
 
 
 class Tally(NamedTuple):
@@ -77,7 +40,7 @@ class Tally(NamedTuple):
         return cls(np.sort(logits), np.empty((1, 0), dtype=np.int64), len(logits))
 
 
-class Scan(NamedTuple):
+class Summary(NamedTuple):
     """The table of statistics, and where the first three reach their suprema."""
 
     table: Floats
@@ -87,9 +50,17 @@ class Scan(NamedTuple):
     """[data set]: 1 where `hc_star` is reached by too few small p-values."""
 
 
-def scan(tally: Tally) -> Scan:
+def summarize(tally: Tally) -> Summary:
     """Compute every statistic."""
-    return Scan(*_scan(*tally))
+    return Summary(*_summarize(*tally))
+
+
+def of_neg_log_p(neg_log_p: Floats) -> Floats:
+    """The `COLUMNS` of one data set, from minus the logs of its p-values."""
+    with np.errstate(divide="ignore"):
+        logits = -neg_log_p - np.log(np.abs(np.expm1(-neg_log_p)))
+    row: Floats = summarize(Tally.continuous(logits)).table[0]
+    return row
 
 
 @inline
@@ -128,7 +99,7 @@ def divergence(count: float, n: int, logit: float) -> float:
 
 
 @kernel
-def _scan(logits: Floats, counts: Ints, n: int) -> tuple[Floats, Ints, Ints]:
+def _summarize(logits: Floats, counts: Ints, n: int) -> tuple[Floats, Ints, Ints]:
     table = np.zeros((len(counts), 5))
     places, deficits = np.full((len(counts), 3), -1), np.zeros(len(counts), dtype=np.int64)
     for row in range(len(counts)):

@@ -8,8 +8,9 @@ import numpy as np
 from scipy import special
 
 from rareweak.calibration.null import TestSpec
-from rareweak.statistics.precise import HC_STAR, LOG_TINY, Scan
-from rareweak.statistics.scores import Scores
+from rareweak.statistics.observations import ScoredObservations
+from rareweak.statistics.precise import HC_STAR, Summary
+from rareweak.statistics.registry import LOG_TINY
 
 MOST_LISTED = 1000
 
@@ -30,7 +31,7 @@ class Supremum:
     """Their positions from 0, the most extreme first; at most 1000."""
 
 
-def find_suprema(scores: Scores, found: Scan, spec: TestSpec) -> dict[str, Supremum]:
+def find_suprema(scores: ScoredObservations, found: Summary, spec: TestSpec) -> dict[str, Supremum]:
     """For each reported statistic that is a supremum, and has a candidate."""
     places = dict(enumerate(found.places[0].tolist()))
     return {
@@ -40,7 +41,7 @@ def find_suprema(scores: Scores, found: Scan, spec: TestSpec) -> dict[str, Supre
     }
 
 
-def _supremum(scores: Scores, place: int, deficit: bool) -> Supremum:
+def _supremum(scores: ScoredObservations, place: int, deficit: bool) -> Supremum:
     logit = float(scores.tally.logits[place])
     if not deficit:
         beyond = np.flatnonzero(scores.logits <= logit)

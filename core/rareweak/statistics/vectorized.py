@@ -1,38 +1,29 @@
 """The statistics of dependent p-values, 64 data sets at a time, in single precision.
 
-Each p-value u comes as its surprise, -log u. Observed data are ranked by this same arithmetic.
+Each p-value u comes as -log u. Observed data are ranked by this same arithmetic.
 """
 
 import math
-
-import numpy as np
+from typing import Any
 
 from rareweak.arrays import Floats, Singles
 from rareweak.compiled.functions import decay, log_ratio
 from rareweak.compiled.jit import inline
 from rareweak.compiled.lanes import LANES, Lanes, load, maximum, minimum, root, store, where
-from rareweak.statistics.precise import BERK_JONES, CAUCHY, HC, HC_STAR, MIN_P, Tally, scan
+from rareweak.statistics.precise import BERK_JONES, CAUCHY, COLUMNS, HC, HC_STAR, MIN_P
 from rareweak.statistics.simulation import cotangent, deviance
 
-WEIGHTED_HC = 5
-"""The column of asinh of `hc` with its variance inflated."""
+SCRATCH_ROWS = len(COLUMNS) + 1
+_GHC = len(COLUMNS)
 
-MOST_SURPRISE = 70.0
-"""Larger ones tie, which is conservative."""
+LARGEST_NEG_LOG_P = 70.0
+"""Larger values of -log u count as ties, which is conservative."""
 
 INFLATION_SCALE = 3.0
-"""The log of the variance's inflation is a Chebyshev series in (this - s) / (this + s), for a
-surprise s."""
+"""The log of the variance's inflation is a Chebyshev series in (this - s) / (this + s), where
+s is -log u."""
 
 _LOWEST = -1e30
-
-
-def precise_values(surprises: Floats) -> dict[int, float]:
-    """The columns of one data set, in double precision and with no ceiling."""
-    with np.errstate(divide="ignore"):
-        logits = -surprises - np.log(np.abs(np.expm1(-surprises)))
-    row = scan(Tally.continuous(logits)).table[0].tolist()
-    return {column: row[column] for column in (HC, BERK_JONES, MIN_P, CAUCHY)}
 
 
 def seconds(n: int) -> float:
@@ -41,17 +32,21 @@ def seconds(n: int) -> float:
 
 
 @inline
-def summarize(surprises: Singles, inflation: Singles, sums: Singles, table: Floats) -> None:
-    """Fill 64 rows of `table` from [site, lane], which is left sorted. `sums` is scratch space."""
-    n = len(surprises)
-    _sort(surprises)
-    zero = load(surprises, 0, LANES) * 0
+def summarize_lanes(neg_log_ps: Singles, inflation: Singles, sums: Singles, table: Floats) -> None:
+    """Fill 64 rows of `table` with `COLUMNS`, from [site, lane], which is left sorted.
+
+    Given the series of the variance's `inflation`, the next column gets `ghc`. `sums` is scratch
+    space of `SCRATCH_ROWS` rows.
+    """
+    n = len(neg_log_ps)
+    _sort(neg_log_ps)
+    zero = load(neg_log_ps, 0, LANES) * 0
     hc = weighted = zero + _LOWEST
     widest = divergence = cauchy = zero
     for place in range(n):
-        surprise, rank = minimum(load(surprises, place, LANES), MOST_SURPRISE), place + 1
-        counts = surprise > 1e-7  # a p-value of 1 is no candidate
-        u = decay(maximum(surprise, 1e-7))
+        neg_log_p, rank = minimum(load(neg_log_ps, place, LANES), LARGEST_NEG_LOG_P), place + 1
+        counts = neg_log_p > 1e-7  # a p-value of 1 is no candidate
+        u = decay(maximum(neg_log_p, 1e-7))
         near = u * n
         far, gap = n - near, rank - near
         precision = 1 / (u * maximum(far, n * 5e-8))
@@ -61,7 +56,7 @@ def summarize(surprises: Singles, inflation: Singles, sums: Singles, table: Floa
             maximum(widest, maximum(signed, 0 - where(counts, signed, 0))),
         )
         if len(inflation):
-            deflated = signed * decay(_log_inflation(surprise, inflation))
+            deflated = signed * decay(log_inflation(neg_log_p, inflation))
             weighted = maximum(weighted, where(counts, deflated, _LOWEST))
         if 2 * place < n and gap > 0:
             rest = zero + max(n - rank, 1e-30)
@@ -71,16 +66,16 @@ def summarize(surprises: Singles, inflation: Singles, sums: Singles, table: Floa
     store(sums, HC_STAR, widest)
     store(sums, HC, hc)
     store(sums, BERK_JONES, divergence)
-    store(sums, MIN_P, minimum(load(surprises, 0, LANES), MOST_SURPRISE))
+    store(sums, MIN_P, minimum(load(neg_log_ps, 0, LANES), LARGEST_NEG_LOG_P))
     store(sums, CAUCHY, cauchy)
-    store(sums, WEIGHTED_HC, weighted)
-    for column in (HC_STAR, HC, WEIGHTED_HC):
+    store(sums, _GHC, weighted)
+    for column in (HC_STAR, HC, _GHC):
         signed = load(sums, column, LANES)
         size = _asinh(root(maximum(signed, 0 - signed)))
         store(sums, column, where(signed > 0, size, 0 - size))
     store(sums, CAUCHY, _asinh(cauchy))
     for lane in range(LANES):
-        for column in range(WEIGHTED_HC + 1):
+        for column in range(_GHC + (len(inflation) > 0)):
             table[lane, column] = sums[column, lane]
 
 
@@ -91,9 +86,9 @@ def _asinh(x: Lanes) -> Lanes:
 
 
 @inline
-def _log_inflation(surprise: Lanes, series: Singles) -> Lanes:
-    """By Clenshaw's recurrence."""
-    twice = 2 * (INFLATION_SCALE - surprise) / (INFLATION_SCALE + surprise)
+def log_inflation(neg_log_p: Any, series: Singles | Floats) -> Any:
+    """Sum the Chebyshev series by Clenshaw's recurrence, for lanes or for one number."""
+    twice = 2 * (INFLATION_SCALE - neg_log_p) / (INFLATION_SCALE + neg_log_p)
     later = last = twice * 0
     for degree in range(len(series) - 1, 0, -1):
         later, last = twice * later - last + series[degree], later

@@ -23,6 +23,7 @@ from rareweak.calibration.options import (
 )
 from rareweak.calibration.seeds import MAX_SEED
 from rareweak.limits import Limits
+from rareweak.statistics.registry import Catalogue
 from rareweak_service.schemas.base import BRANCH, Body
 from rareweak_service.schemas.references import as_couplings, as_matrix, as_vector, or_dataset
 
@@ -63,6 +64,13 @@ _Spin: TypeAlias = Annotated[
         {"anyOf": [{"type": "integer", "minimum": -1, "maximum": 1}, {"type": "boolean"}]}
     ),
 ]
+
+
+def statistics_of(catalogue: Catalogue) -> GetPydanticSchema:
+    """A list of the names that the library offers when the service starts."""
+    name = core_schema.literal_schema(catalogue.names)
+    names = core_schema.list_schema(name, min_length=1, max_length=20, strict=True)
+    return GetPydanticSchema(lambda _source, _handler: names)
 
 
 def _array(values: list[float]) -> Floats:

@@ -8,7 +8,7 @@ from pydantic_core import core_schema
 
 from rareweak.arrays import Floats
 from rareweak.calibration.null import Alternative
-from rareweak.cohorts.operations import Counted, Name
+from rareweak.cohorts.analysis import CATALOGUE, Counted
 from rareweak_service.schemas.base import Body, examples
 from rareweak_service.schemas.common import (
     FIRST_FAULT,
@@ -18,6 +18,7 @@ from rareweak_service.schemas.common import (
     Tested,
     listed,
     or_boolean,
+    statistics_of,
 )
 from rareweak_service.schemas.references import DatasetRef, or_dataset
 
@@ -82,7 +83,7 @@ class CohortOptions(Tested):
     """A group for each individual, such as a population. Labels are permuted within it."""
     sites: _Names | None = None
     """Names for the columns; or, where a dataset names them, the ones to test."""
-    statistics: Annotated[list[Name], Field(min_length=1, max_length=20)] | None = None
+    statistics: Annotated[list[str], statistics_of(CATALOGUE)] | None = None
     """Which to report. `centered` and `hc_star` are given only on request."""
     alternative: Alternative = "two_sided"
     """The direction for `magnetization` and `centered`; `greater` is more in the cases."""

@@ -2,11 +2,9 @@
 
 from typing import Annotated
 
-from pydantic import Field
-
-from rareweak.statistics.precise import Name
+from rareweak.statistics.precise import CATALOGUE
 from rareweak_service.schemas.base import examples
-from rareweak_service.schemas.common import Numbers, NumbersOrBooleanRows, Tested
+from rareweak_service.schemas.common import Numbers, NumbersOrBooleanRows, Tested, statistics_of
 from rareweak_service.schemas.families import AnyFamily
 
 
@@ -25,5 +23,5 @@ class MixtureTestRequest(Tested):
     """For a family whose observations are vectors."""
     neg_log10_p: Numbers | None = None
     """For `p_values`, in place of `values`."""
-    statistics: Annotated[list[Name], Field(min_length=1, max_length=20)] | None = None
+    statistics: Annotated[list[str], statistics_of(CATALOGUE)] | None = None
     """Which to report. The default is all, but for `hc_star` of `p_values`."""

@@ -18,7 +18,7 @@ _VARIANCE_PER_E_FOLD = 2.6e-4  # relative: 3 / 8192 for each level, which is a f
 _LARGEST_ERROR = 0.6  # relative; it is 1 when a single island has all the weight
 
 
-class Sample(NamedTuple):
+class WeightedSample(NamedTuple):
     """Rows of the table, with the probability that each stands for, and its island."""
 
     table: Floats
@@ -29,7 +29,7 @@ class Sample(NamedTuple):
 class _Tail:
     """The probability of a score at least as large, in all and by island."""
 
-    def __init__(self, scores: Floats, sample: Sample) -> None:
+    def __init__(self, scores: Floats, sample: WeightedSample) -> None:
         order = np.argsort(scores)
         self._scores, self._weights = scores[order], sample.weights[order]
         self._islands = sample.islands[order]
@@ -49,11 +49,11 @@ class _Tail:
         return np.asarray(sums * ISLANDS, dtype=np.float64)
 
 
-class Tails:
-    """A sample's tails, for the p-values of one spec that are `wanted`, by their indices."""
+class SplitTails:
+    """A sample's tails, for the p-values of one test that are `wanted`, by their indices."""
 
     def __init__(
-        self, sample: Sample, spec: TestSpec, floor: float, wanted: Collection[int]
+        self, sample: WeightedSample, spec: TestSpec, floor: float, wanted: Collection[int]
     ) -> None:
         self._spec, self._floor, self._size = spec, floor, len(sample.weights)
         statistics = [s for index, s in enumerate(spec.reported) if index in wanted]
@@ -65,27 +65,29 @@ class Tails:
             }
         }
         if parts:
-            chances = [
+            p_values = [
                 self._tails[s.column, sign].of_own() * len(s.signs)
                 for s in parts
                 for sign in s.signs
             ]
-            self._combined = _Tail(-np.log(np.minimum.reduce(chances)), sample)
+            self._combined = _Tail(-np.log(np.minimum.reduce(p_values)), sample)
 
-    def p_value(self, index: int, values: Floats) -> PValue | None:
-        """Of a reported statistic or, after them, of `combined`. None if the islands disagree."""
+    def of_row(self, index: int, row: Floats) -> PValue | None:
+        """The p-value of a reported statistic or, after them, of `combined`, for a row of the
+        table. None if the islands disagree."""
         if index < len(self._spec.reported):
             statistic = self._spec.reported[index]
-            return self._from_islands(*self._nearer(statistic, values)[1:], len(statistic.signs))
-        smallest = min(self._nearer(part, values)[0] for part in self._spec.combined)
+            return self.of_value(statistic, row[statistic.column])
+        smallest = min(self._smaller_tail(s, row[s.column])[0] for s in self._spec.combined)
         return self._from_islands(self._combined, -math.log(smallest) if smallest else 1e300, 1)
 
-    def _nearer(self, statistic: Statistic, values: Floats) -> tuple[float, _Tail, float]:
+    def of_value(self, statistic: Statistic, value: float) -> PValue | None:
+        """The same for one value of a reported statistic."""
+        return self._from_islands(*self._smaller_tail(statistic, value)[1:], len(statistic.signs))
+
+    def _smaller_tail(self, statistic: Statistic, value: float) -> tuple[float, _Tail, float]:
         """Its p-value, with the tail that gives it and the score in that tail."""
-        sides = [
-            (self._tails[statistic.column, s], s * values[statistic.column])
-            for s in statistic.signs
-        ]
+        sides = [(self._tails[statistic.column, s], s * value) for s in statistic.signs]
         found = (
             (tail.of(np.array([score])).item() * len(sides), tail, score) for tail, score in sides
         )

@@ -37,14 +37,14 @@ class ImportanceSample(NamedTuple):
 
 
 class MarkovKernel(abc.ABC):
-    """A null's data sets, in motion.
+    """Draws, moves and measures the data sets of a null.
 
     Events that are very rare in themselves, such as a +1 at a site of probability 1e-9, cannot be
-    reached in small steps. A walk may keep to the plain states that have none, and add them by
-    importance sampling in `leap`.
+    reached in small steps. A kernel may keep to the states that have none, and add those
+    events in `importance_sample`.
     """
 
-    guides: Sequence[ImportanceFunction]
+    importance_functions: Sequence[ImportanceFunction]
     """Every separate way for a statistic to be large should have its own."""
     seconds: float
     """The rough cost of moving and measuring one block."""
@@ -64,10 +64,14 @@ class MarkovKernel(abc.ABC):
     def measure(self, states: States) -> Floats:
         """The table of statistics, as [block x lane, column]."""
 
-    def is_plain(self, states: States) -> Bools:
+    def lacks_rare_events(self, states: States) -> Bools:
+        """For each data set, whether it is free of the events that `importance_sample` adds."""
         return np.ones(len(states) * LANES, dtype=np.bool_)
 
-    def leap(self, states: States, rng: np.random.Generator) -> ImportanceSample | None:
+    def importance_sample(
+        self, states: States, rng: np.random.Generator
+    ) -> ImportanceSample | None:
+        """Copies of the states with rare events added; None if this null has no such events."""
         return None
 
     def mixes_from(self, data: Any) -> Bools:

@@ -1,19 +1,18 @@
 """When splitting takes over from plain draws, and when its answer is not to be believed."""
 
 import functools
-from collections.abc import Collection
-from typing import Any
+from collections.abc import Callable, Collection
 
 import numpy as np
 
 from rareweak import cache, resources
 from rareweak.arrays import Floats
-from rareweak.calibration.null import Null, TestSpec
+from rareweak.calibration.null import Null, Observed, TestSpec
 from rareweak.calibration.options import Options
 from rareweak.calibration.results import PValue
 from rareweak.calibration.seeds import SPLITTING, SeedSequence
 from rareweak.calibration.splitting import multilevel
-from rareweak.calibration.splitting.estimates import Tails
+from rareweak.calibration.splitting.estimates import SplitTails
 from rareweak.calibration.splitting.markov_kernel import MarkovKernel
 
 _FEW_HITS = 10
@@ -23,51 +22,60 @@ _SPLIT_METHODS = ("simulation", "exchangeable", "permutation")
 
 def refine(
     estimates: list[list[PValue]],
+    adjusted: list[PValue],
     null: Null,
     spec: TestSpec,
-    data: Any,
-    table: Floats,
+    observed: Observed,
     options: Options,
     seed: int,
 ) -> None:
-    """Replace those `estimates`, [data set, statistic], that too few draws support.
+    """Replace those `estimates`, [data set, statistic], and those `adjusted` p-values of the
+    observed candidates, that too few draws support.
 
     Under a null with a key, a run goes to a fixed depth and is cached, so no answer depends on the
-    other data sets. Otherwise it goes only as far as the first data set needs.
+    other data sets. Otherwise it goes only as far as the only data set needs.
     """
     sides = spec.sides
     wanted = {
         row: indices
         for row, found in enumerate(estimates)
-        if (indices := [i for i, p in enumerate(found) if _is_short(p, sides[i], options)])
+        if (indices := [i for i, p in enumerate(found) if _needs_splitting(p, sides[i], options)])
     }
-    if not wanted or (walk := null.walk(spec)) is None:
+    if not wanted or (kernel := null.markov_kernel(spec)) is None:
         return
-    resources.require_time(len(wanted) * walk.seconds, "smallest_p", "Raise")
+    resources.require_time(len(wanted) * kernel.seconds, "smallest_p", "Raise")
     rows = np.array(list(wanted))
-    rows = rows[walk.mixes_from(data[rows])]
-    if not len(rows):
-        return
+    if observed.data is not None:
+        rows = rows[kernel.mixes_from(observed.data[rows])]
     deepest = options.smallest_p
     # Where some draws reached the data, a shared run need not go far below them.
     shallow = deepest if null.key is None else max(_BELOW_DRAWS / options.draws, deepest)
-    every = set().union(*wanted.values())
+    indices_wanted = set().union(*wanted.values())
 
     @functools.cache
-    def tails(floor: float) -> Tails:
-        return _tails(null, walk, spec, floor, seed, table[0], every)
+    def tails(floor: float) -> SplitTails:
+        return _split_tails(null, kernel, spec, floor, seed, observed.table, indices_wanted)
+
+    def refined(earlier: PValue, look_up: Callable[[SplitTails], PValue | None]) -> PValue:
+        split = look_up(tails(deepest if earlier.at_floor else shallow))
+        if split and split.at_floor:  # a draw can reach the data by luck
+            split = look_up(tails(deepest))
+        return split if split and _agrees(split, earlier) else earlier
 
     for row in rows.tolist():
         for index in wanted[row]:
-            earlier = estimates[row][index]
-            split = tails(deepest if earlier.at_floor else shallow).p_value(index, table[row])
-            if split and split.at_floor:  # a draw can reach the data by luck
-                split = tails(deepest).p_value(index, table[row])
-            if split and _agrees(split, earlier):
-                estimates[row][index] = split
+            look_up = functools.partial(SplitTails.of_row, index=index, row=observed.table[row])
+            estimates[row][index] = refined(estimates[row][index], look_up)
+    if observed.candidates and len(rows):
+        maximum, values = observed.candidates
+        index = spec.reported.index(maximum)
+        for place, value in enumerate(values.tolist() if index in indices_wanted else []):
+            if _needs_splitting(adjusted[place], sides[index], options):
+                look_up = functools.partial(SplitTails.of_value, statistic=maximum, value=value)
+                adjusted[place] = refined(adjusted[place], look_up)
 
 
-def _is_short(estimate: PValue, sides: int, options: Options) -> bool:
+def _needs_splitting(estimate: PValue, sides: int, options: Options) -> bool:
     if estimate.p_value <= options.smallest_p:
         return False
     if estimate.method not in _SPLIT_METHODS:
@@ -77,7 +85,8 @@ def _is_short(estimate: PValue, sides: int, options: Options) -> bool:
 
 
 def _agrees(split: PValue, earlier: PValue) -> bool:
-    """A bound stands unless it is bettered; so do draws that found a mode which was missed."""
+    """Whether to believe splitting. It must improve on an exact bound, and must not be far below
+    what plain draws found, since they may have seen a mode that it missed."""
     if earlier.method == "exact":
         return split.p_value < earlier.p_value
     return earlier.at_floor or (
@@ -85,22 +94,22 @@ def _agrees(split: PValue, earlier: PValue) -> bool:
     )
 
 
-def _tails(
+def _split_tails(
     null: Null,
-    walk: MarkovKernel,
+    kernel: MarkovKernel,
     spec: TestSpec,
     floor: float,
     seed: int,
-    values: Floats,
+    table: Floats,
     wanted: set[int],
-) -> Tails:
-    def climb(indices: Collection[int], goal: multilevel.Goal | None) -> Tails:
-        resources.require_time(multilevel.seconds(walk, floor), "smallest_p", "Raise")
-        return Tails(
-            multilevel.climb(walk, SeedSequence(seed, SPLITTING), floor, goal), spec, floor, indices
-        )
+) -> SplitTails:
+    def run(indices: Collection[int], target: multilevel.Target | None) -> SplitTails:
+        resources.require_time(multilevel.seconds(kernel, floor), "smallest_p", "Raise")
+        sample = multilevel.split(kernel, SeedSequence(seed, SPLITTING), floor, target)
+        return SplitTails(sample, spec, floor, indices)
 
-    if null.key is None:
-        return climb(wanted, multilevel.Goal(values, [part.column for part in spec.combined]))
-    key = ("split", null.key, spec, seed, floor)
-    return cache.remember(key, lambda: climb(range(len(spec.sides)), None))
+    if null.key is not None:
+        key = ("split", null.key, spec, seed, floor)
+        return cache.remember(key, lambda: run(range(len(spec.sides)), None))
+    parts = [part.column for part in spec.combined]
+    return run(wanted, multilevel.Target(table[0], parts) if len(table) == 1 else None)

@@ -22,7 +22,7 @@ from rareweak.mixtures.family import (
     read_rows,
 )
 from rareweak.mixtures.log_ratio import Law, independent_sum, listed, normal_law
-from rareweak.statistics.scores import Scores
+from rareweak.statistics.observations import ScoredObservations
 
 
 def rare_event_limit(r: float) -> Limit:
@@ -91,9 +91,9 @@ class BlockModel(_Indicator):
         right, wrong = special.log_expit(np.array([1, -1]) * self._log_odds(n))
         return np.array([math.log(2) + right + wrong, np.logaddexp(2 * right, 2 * wrong)])
 
-    def score(self, data: ArrayLike) -> Scores:
+    def score(self, data: ArrayLike) -> ScoredObservations:
         rows = _read_pairs(data, "[A, B]", binary=2)
-        return Scores.discrete(
+        return ScoredObservations.discrete(
             (rows[:, 0] == rows[:, 1]).astype(np.int64), self._log_chances(len(rows))
         )
 
@@ -161,7 +161,7 @@ class SideInformation(_Indicator):
     def _shift(self, n: float) -> float:
         return self._scaled("rho", "mean", n, lambda exponent: math.sqrt(2 * exponent))
 
-    def score(self, data: ArrayLike) -> Scores:
+    def score(self, data: ArrayLike) -> ScoredObservations:
         rows = _read_pairs(data, "[A, W]", binary=1)
         log_odds = self._log_odds(len(rows))
         bonus = 2 * log_odds / self._shift(len(rows))  # a clue's worth, in units of W
@@ -173,7 +173,7 @@ class SideInformation(_Indicator):
             )
             for sign in (-1, 1)
         )
-        return Scores.continuous(upper - lower)
+        return ScoredObservations.continuous(upper - lower)
 
     def draw(self, rng: np.random.Generator, count: int, n: int, signal: bool) -> Floats:
         wrong = rng.random(count) < special.expit(-self._log_odds(n))

@@ -15,7 +15,7 @@ from rareweak.ising.models import named
 from rareweak.ising.spins import read_spins
 from rareweak.mixtures.family import Family, Limit, RateFunction, positive
 from rareweak.mixtures.log_ratio import Law, listed
-from rareweak.statistics.scores import Scores
+from rareweak.statistics.observations import ScoredObservations
 
 _STRONGEST = 1000.0
 
@@ -71,11 +71,11 @@ class CurieWeiss(Family):
     def _sites_at(self, n: float) -> int:
         return self.sites or max(math.ceil(math.log(n)), 1)
 
-    def score(self, data: ArrayLike) -> Scores:
+    def score(self, data: ArrayLike) -> ScoredObservations:
         rows = checks.numeric(data, "rows", 2)
         sites = self.sites or max(rows.shape[1], 1)
         downs = sites - read_spins(rows, 2, sites, "rows").sum(axis=1)
-        return Scores.discrete(downs, self._log_weights(sites, signal=False)[::-1])
+        return ScoredObservations.discrete(downs, self._log_weights(sites, signal=False)[::-1])
 
     def draw(self, rng: np.random.Generator, count: int, n: int, signal: bool) -> Floats:
         sites = self._sites_at(n)

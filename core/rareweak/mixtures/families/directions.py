@@ -20,7 +20,7 @@ from rareweak.mixtures.tails import (
     log_normal_density,
     log_normal_interval,
 )
-from rareweak.statistics.scores import Scores
+from rareweak.statistics.observations import ScoredObservations
 
 _ORTHOGONAL = 1e-6
 
@@ -101,11 +101,11 @@ class TwoDirections(_TwoVectors):
         """Of the half sum and the half difference of u'x and v'x, which are independent."""
         return math.sqrt((1 + self._cosine()) / 2), math.sqrt((1 - self._cosine()) / 2)
 
-    def score(self, data: ArrayLike) -> Scores:
+    def score(self, data: ArrayLike) -> ScoredObservations:
         first, second = self._projections(data)
         common, apart = self._spreads()
         if common < _ORTHOGONAL:
-            return Scores.continuous(chi_logit(np.abs(first - second) / 2, 1))
+            return ScoredObservations.continuous(chi_logit(np.abs(first - second) / 2, 1))
         a = self.shift(len(first))
 
         def log_tail(levels: Floats, upper: bool) -> Floats:
@@ -124,7 +124,7 @@ class TwoDirections(_TwoVectors):
             )
 
         scores = (first + second) / 2 + log_cosh(a * (first - second) / 2) / a
-        return Scores.continuous(logit_from_tails(log_tail, scores))
+        return ScoredObservations.continuous(logit_from_tails(log_tail, scores))
 
     def draw(self, rng: np.random.Generator, count: int, n: int, signal: bool) -> Floats:
         a = self.shift(n) if signal else 0
@@ -191,7 +191,7 @@ class SymmetricClusters(_TwoVectors):
                 ("v",), f"must be orthogonal to u, but their cosine is {self._cosine():.6g}."
             )
 
-    def score(self, data: ArrayLike) -> Scores:
+    def score(self, data: ArrayLike) -> ScoredObservations:
         along_u, along_v = self._projections(data)
         a = self.shift(len(along_u))
 
@@ -210,7 +210,7 @@ class SymmetricClusters(_TwoVectors):
                 np.logaddexp(rest, log_normal_interval(-start - a, start - a, inside=True))
             )
 
-        return Scores.continuous(
+        return ScoredObservations.continuous(
             logit_from_tails(log_tail, log_cosh(a * along_v) - log_cosh(a * along_u))
         )
 

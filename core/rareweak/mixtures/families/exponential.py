@@ -20,7 +20,7 @@ from rareweak.mixtures.family import (
     read_values,
 )
 from rareweak.mixtures.log_ratio import Law, scaled_law
-from rareweak.statistics.scores import Scores
+from rareweak.statistics.observations import ScoredObservations
 
 Parametrization: TypeAlias = Literal["scale", "rate"]
 
@@ -68,12 +68,12 @@ class Exponential(Family):
     def _log_factor(self, n: float) -> float:
         return float(np.logaddexp(0, self._need("r") * math.log(n)))
 
-    def score(self, data: ArrayLike) -> Scores:
+    def score(self, data: ArrayLike) -> ScoredObservations:
         x = read_values(data)
         checks.require(x >= 0, x, "values", "a waiting time cannot be negative.")
         with np.errstate(divide="ignore"):
             logits = -x - np.log(-np.expm1(-x))
-        return Scores.continuous(logits if self._stretches() else -logits)
+        return ScoredObservations.continuous(logits if self._stretches() else -logits)
 
     def draw(self, rng: np.random.Generator, count: int, n: int, signal: bool) -> Floats:
         log_factor = min(self._log_factor(n), math.log(MAX_VALUE / 1000)) if signal else 0

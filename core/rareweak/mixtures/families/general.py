@@ -11,7 +11,7 @@ from rareweak.arrays import Floats
 from rareweak.errors import invalid
 from rareweak.mixtures.family import MAX_VALUE, Family, Vector, read_values
 from rareweak.mixtures.log_ratio import Law, listed
-from rareweak.statistics.scores import Scores
+from rareweak.statistics.observations import ScoredObservations
 
 _TIE = 1e-9  # in log L
 
@@ -59,7 +59,7 @@ class Discrete(Family):
                 raise invalid((name,), "is needed.")
         return np.asarray(self.null_pmf), np.asarray(self.signal_pmf)
 
-    def score(self, data: ArrayLike) -> Scores:
+    def score(self, data: ArrayLike) -> ScoredObservations:
         null, signal = self._pmfs()
         symbols = checks.indices(data, "values", 1, len(null), "symbols")
         possible = null + signal > 0
@@ -70,7 +70,7 @@ class Discrete(Family):
         levels = np.zeros(len(null), dtype=np.int64)
         levels[order[1:]] = np.cumsum(np.diff(log_ratios[order]) < -_TIE)
         with np.errstate(divide="ignore"):
-            return Scores.discrete(levels[symbols], np.log(np.bincount(levels, null)))
+            return ScoredObservations.discrete(levels[symbols], np.log(np.bincount(levels, null)))
 
     def draw(self, rng: np.random.Generator, count: int, n: int, signal: bool) -> Floats:
         pmf = self._pmfs()[int(signal)]
@@ -122,8 +122,8 @@ class Custom(Family):
         if self.null_log_ratio is not None and not np.size(self.null_log_ratio):
             raise invalid(("null_log_ratio",), "is empty.")
 
-    def score(self, data: ArrayLike) -> Scores:
-        return Scores.pooled(read_values(data), self._need("null_log_ratio"))
+    def score(self, data: ArrayLike) -> ScoredObservations:
+        return ScoredObservations.pooled(read_values(data), self._need("null_log_ratio"))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -144,20 +144,20 @@ class PValues(Family):
     kind = "p_values"
     default_statistics = ("hc", "berk_jones", "min_p", "cauchy")
 
-    def score(self, data: ArrayLike) -> Scores:
+    def score(self, data: ArrayLike) -> ScoredObservations:
         p = checks.numeric(data, "values", 1).astype(np.float64, copy=False)
         rule = "p-values lie from 0 to 1. If these are -log10 p, send them as neg_log10_p."
         checks.require((p >= 0) & (p <= 1), p, "values", rule)
         with np.errstate(divide="ignore"):
             logits = np.log(p)
             logits -= np.log1p(-p)
-        return Scores.continuous(logits)
+        return ScoredObservations.continuous(logits)
 
-    def score_logarithms(self, neg_log10_p: ArrayLike) -> Scores:
+    def score_logarithms(self, neg_log10_p: ArrayLike) -> ScoredObservations:
         """The same, from -log10 p."""
         depths = checks.bounded(neg_log10_p, "neg_log10_p", 1, MAX_VALUE)
         checks.require(depths >= 0, depths, "neg_log10_p", "-log10 p cannot be negative.")
         logits = depths * -math.log(10)
         with np.errstate(divide="ignore"):
             logits -= np.log(-np.expm1(logits))
-        return Scores.continuous(logits)
+        return ScoredObservations.continuous(logits)

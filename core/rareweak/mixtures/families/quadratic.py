@@ -31,7 +31,7 @@ from rareweak.mixtures.tails import (
     log_quadratic_tail,
     normal_logit,
 )
-from rareweak.statistics.scores import Scores
+from rareweak.statistics.observations import ScoredObservations
 
 _MAX_DIMENSION = 100_000
 
@@ -87,15 +87,15 @@ class HeteroscedasticNormal(_MaybeShifted):
         self._check("variance", positive)
         self._require_signal("variance", 1)
 
-    def score(self, data: ArrayLike) -> Scores:
+    def score(self, data: ArrayLike) -> ScoredObservations:
         x, variance = read_values(data), self._need("variance")
         if variance == 1:
-            return Scores.continuous(normal_logit(x))
+            return ScoredObservations.continuous(normal_logit(x))
         # L is equal at x and at its mirror image about the vertex.
         mirror = 2 * self.shift(len(x)) / (1 - variance) - x
         ends = np.minimum(x, mirror), np.maximum(x, mirror)
         logits = log_normal_interval(*ends, inside=False) - log_normal_interval(*ends, inside=True)
-        return Scores.continuous(logits if variance > 1 else -logits)
+        return ScoredObservations.continuous(logits if variance > 1 else -logits)
 
     def draw(self, rng: np.random.Generator, count: int, n: int, signal: bool) -> Floats:
         if not signal:
@@ -148,10 +148,12 @@ class LowRank(Family):
         self._check("r", positive)
         self._check("basis", _orthonormal)
 
-    def score(self, data: ArrayLike) -> Scores:
+    def score(self, data: ArrayLike) -> ScoredObservations:
         basis = self._need("basis")
         rows = read_rows(data, basis.shape[1], f"the vectors of basis have {basis.shape[1]}")
-        return Scores.continuous(chi_logit(np.linalg.norm(rows @ basis.T, axis=1), len(basis)))
+        return ScoredObservations.continuous(
+            chi_logit(np.linalg.norm(rows @ basis.T, axis=1), len(basis))
+        )
 
     def draw(self, rng: np.random.Generator, count: int, n: int, signal: bool) -> Floats:
         basis = self._need("basis")
@@ -242,7 +244,7 @@ class Equicorrelated(_MaybeShifted):
             )
         return along, across
 
-    def score(self, data: ArrayLike) -> Scores:
+    def score(self, data: ArrayLike) -> ScoredObservations:
         rows = read_rows(data, self.dimension, f"dimension is {self.dimension}")
         n, dimension = rows.shape
         if dimension < 2:
@@ -250,7 +252,7 @@ class Equicorrelated(_MaybeShifted):
         along, across = self._variances(dimension)
         z = rows.sum(axis=1) / math.sqrt(dimension)
         if 1 in (along, across):
-            return Scores.continuous(normal_logit(z))
+            return ScoredObservations.continuous(normal_logit(z))
         curvature, slope, weight = 1 - 1 / along, self.shift(n) / along, 1 - 1 / across
 
         def log_tail(levels: Floats, upper: bool) -> Floats:
@@ -267,7 +269,7 @@ class Equicorrelated(_MaybeShifted):
             return np.asarray(np.logaddexp(before, log_integral(log_integrand, corner, reach + 10)))
 
         scores = curvature * z**2 + 2 * slope * z + weight * dimension * rows.var(axis=1)
-        return Scores.continuous(logit_from_tails(log_tail, scores))
+        return ScoredObservations.continuous(logit_from_tails(log_tail, scores))
 
     def draw(self, rng: np.random.Generator, count: int, n: int, signal: bool) -> Floats:
         dimension = self._need("dimension")

@@ -28,7 +28,7 @@ from rareweak.mixtures.family import (
 )
 from rareweak.mixtures.log_ratio import Law, normal_law
 from rareweak.mixtures.tails import normal_logit
-from rareweak.statistics.scores import Scores
+from rareweak.statistics.observations import ScoredObservations
 
 
 def normal_limit(r: float, variance: float = 1.0) -> Limit:
@@ -110,8 +110,8 @@ class Normal(Shifted):
 
     kind = "normal"
 
-    def score(self, data: ArrayLike) -> Scores:
-        return Scores.continuous(normal_logit(read_values(data)))
+    def score(self, data: ArrayLike) -> ScoredObservations:
+        return ScoredObservations.continuous(normal_logit(read_values(data)))
 
     def draw(self, rng: np.random.Generator, count: int, n: int, signal: bool) -> Floats:
         return rng.normal(self.shift(n) if signal else 0, 1, count)
@@ -174,10 +174,10 @@ class MultivariateNormal(Shifted):
     def _gain(self) -> float:
         return 1.0 if self.covariance is None else float(self._weights() @ self._need("direction"))
 
-    def score(self, data: ArrayLike) -> Scores:
+    def score(self, data: ArrayLike) -> ScoredObservations:
         weights = self._weights()
         rows = read_rows(data, len(weights), f"direction has {len(weights)}")
-        return Scores.continuous(normal_logit(rows @ weights / math.sqrt(self._gain())))
+        return ScoredObservations.continuous(normal_logit(rows @ weights / math.sqrt(self._gain())))
 
     def draw(self, rng: np.random.Generator, count: int, n: int, signal: bool) -> Floats:
         direction = self._need("direction")
@@ -262,11 +262,13 @@ class BrownianDrift(Shifted):
     def _slopes(self) -> Floats:
         return unit_vector(np.diff(self._need("drift")), "drift")
 
-    def score(self, data: ArrayLike) -> Scores:
+    def score(self, data: ArrayLike) -> ScoredObservations:
         slopes = self._slopes()
         paths = read_rows(data, len(slopes) + 1, f"drift has {len(slopes) + 1}")
         checks.require(paths[:, :1] == 0, paths, "rows", "a path must start at 0.")
-        return Scores.continuous(normal_logit(np.diff(paths) @ slopes * math.sqrt(len(slopes))))
+        return ScoredObservations.continuous(
+            normal_logit(np.diff(paths) @ slopes * math.sqrt(len(slopes)))
+        )
 
     def draw(self, rng: np.random.Generator, count: int, n: int, signal: bool) -> Floats:
         slopes = self._slopes()

@@ -6,10 +6,11 @@ import numpy as np
 
 from rareweak.arrays import Floats, Ints
 from rareweak.statistics.nulls import MultinomialNull, PermutationNull, UniformNull
-from rareweak.statistics.precise import LOG_TINY, Tally
+from rareweak.statistics.precise import Tally
+from rareweak.statistics.registry import LOG_TINY
 
 
-class Scores(NamedTuple):
+class ScoredObservations(NamedTuple):
     """u = P(a null observation is at least as extreme), for each observation."""
 
     logits: Floats
@@ -18,19 +19,19 @@ class Scores(NamedTuple):
     null: UniformNull | MultinomialNull | PermutationNull
 
     @classmethod
-    def continuous(cls, logits: Floats) -> "Scores":
+    def continuous(cls, logits: Floats) -> "ScoredObservations":
         """Of p-values that are uniform under the null. Takes over `logits`."""
         logits[logits == -np.inf] = LOG_TINY
         return cls(logits, Tally.continuous(logits), UniformNull(len(logits)))
 
     @classmethod
-    def discrete(cls, levels: Ints, log_weights: Floats) -> "Scores":
+    def discrete(cls, levels: Ints, log_weights: Floats) -> "ScoredObservations":
         """Of observations at `levels` (0 is the most extreme), which have these null weights."""
         possible = np.where(np.isneginf(log_weights), LOG_TINY + log_weights.max(), log_weights)
         return cls._of_levels(levels, MultinomialNull(len(levels), possible))
 
     @classmethod
-    def pooled(cls, values: Floats, null_sample: Floats) -> "Scores":
+    def pooled(cls, values: Floats, null_sample: Floats) -> "ScoredObservations":
         """Of `values`, large when extreme, ranked in one pool with a sample from their null.
 
         Treating the sample's distribution as the null law would reject far too often.
@@ -41,6 +42,8 @@ class Scores(NamedTuple):
         return cls._of_levels(levels[: len(values)], PermutationNull(len(values), np.log(sizes)))
 
     @classmethod
-    def _of_levels(cls, levels: Ints, null: MultinomialNull | PermutationNull) -> "Scores":
+    def _of_levels(
+        cls, levels: Ints, null: MultinomialNull | PermutationNull
+    ) -> "ScoredObservations":
         counts = np.bincount(levels, minlength=len(null.logits))
         return cls(null.logits[levels], Tally(null.logits, counts[np.newaxis], null.n), null)

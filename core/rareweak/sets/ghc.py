@@ -14,7 +14,7 @@ from scipy import special
 
 from rareweak.arrays import Floats
 from rareweak.compiled.jit import kernel
-from rareweak.statistics.vectorized import INFLATION_SCALE
+from rareweak.statistics.vectorized import INFLATION_SCALE, log_inflation
 
 _TERMS = 48
 _ROWS = 2048
@@ -24,18 +24,18 @@ _ROWS = 2048
 def _tables() -> tuple[Floats, Floats]:
     """Covariances over u (1 - u), as [sqrt(1 - |r|), node]; and from nodes to a series."""
     nodes = chebyshev.chebpts1(_TERMS)
-    surprises = INFLATION_SCALE * (1 - nodes) / (1 + nodes)
-    squares = special.ndtri_exp(-surprises - math.log(2)) ** 2
+    neg_log_ps = INFLATION_SCALE * (1 - nodes) / (1 + nodes)
+    squares = special.ndtri_exp(-neg_log_ps - math.log(2)) ** 2
     s = np.linspace(1, 0, 2 * _ROWS + 1)[:, np.newaxis]  # sin a = 1 - s^2
-    together, apart = (np.exp(surprises - squares / (v + 1e-300)) for v in (2 - s**2, s**2))
-    slopes = (together - apart) * 2 / np.sqrt(2 - s**2) / (math.pi * -np.expm1(-surprises))
+    together, apart = (np.exp(neg_log_ps - squares / (v + 1e-300)) for v in (2 - s**2, s**2))
+    slopes = (together - apart) * 2 / np.sqrt(2 - s**2) / (math.pi * -np.expm1(-neg_log_ps))
     simpson = (slopes[:-2:2] + 4 * slopes[1::2] + slopes[2::2]) / (6 * _ROWS)
     ratios = np.vstack([np.zeros(_TERMS), simpson.cumsum(axis=0)])
     to_series = np.asarray(np.linalg.inv(chebyshev.chebvander(nodes, _TERMS - 1)), np.float64)
     return ratios[::-1].copy(), to_series
 
 
-def series_of(correlation: Floats) -> Floats:
+def inflation_series(correlation: Floats) -> Floats:
     """The log of the inflation, as a Chebyshev series."""
     ratios, to_series = _tables()
     return to_series @ np.log1p(_pair_counts(correlation) @ ratios * (2 / len(correlation)))
@@ -55,21 +55,12 @@ def _pair_counts(correlation: Floats) -> Floats:
 
 
 @kernel
-def precise_ghc(surprises: Floats, series: Floats) -> float:
-    """asinh of `ghc`, in double precision, from surprises in any order."""
-    n, best = len(surprises), -math.inf
-    for place, surprise in enumerate(np.sort(surprises)[::-1]):
-        if surprise > 0:
-            twice, later, last = (
-                2 * (INFLATION_SCALE - surprise) / (INFLATION_SCALE + surprise),
-                0.0,
-                0.0,
-            )
-            for coefficient in series[:0:-1]:
-                later, last = twice * later - last + coefficient, later
-            log_variance = (
-                twice / 2 * later - last + series[0] + math.log(-n * math.expm1(-surprise))
-            )
-            gap = place + 1 - n * math.exp(-surprise)
-            best = max(best, gap * math.exp(min((surprise - log_variance) / 2, 690.0)))
+def precisely(neg_log_ps: Floats, series: Floats) -> float:
+    """asinh of `ghc`, in double precision, from minus the logs of p-values in any order."""
+    n, best = len(neg_log_ps), -math.inf
+    for place, neg_log_p in enumerate(np.sort(neg_log_ps)[::-1]):
+        if neg_log_p > 0:
+            log_variance = log_inflation(neg_log_p, series) + math.log(-n * math.expm1(-neg_log_p))
+            gap = place + 1 - n * math.exp(-neg_log_p)
+            best = max(best, gap * math.exp(min((neg_log_p - log_variance) / 2, 690.0)))
     return math.asinh(best) if best > -math.inf else 0.0
