@@ -1,7 +1,7 @@
-"""One least-recently-used cache, bounded in bytes, for whatever is slow to derive.
+"""A least-recently-used cache for null distributions and other results that are slow to compute.
 
-Only values that their key determines may be stored, so the cache can change how long an answer
-takes and never what it is.
+There is one for the whole process, bounded in bytes. A value may be stored only if its key fully
+determines it, so that the cache can change how long an answer takes, but never the answer.
 """
 
 import contextlib
@@ -20,15 +20,15 @@ Value = TypeVar("Value")
 
 DEFAULT_BYTES = 512 * 2**20
 
-_SHARED_BY_ALL = (type, types.ModuleType, types.FunctionType)
+_NOT_COUNTED = (type, types.ModuleType, types.FunctionType)
 
 
-def footprint(root: object) -> int:
-    """The bytes that `root` keeps alive."""
+def deep_size(root: object) -> int:
+    """The bytes that `root` keeps alive: its own, and those of everything that it refers to."""
     total, seen, pending = 0, set(), [root]
     while pending:
         item = pending.pop()
-        if id(item) in seen or isinstance(item, _SHARED_BY_ALL):
+        if id(item) in seen or isinstance(item, _NOT_COUNTED):
             continue
         seen.add(id(item))
         total += sys.getsizeof(item)
@@ -42,7 +42,7 @@ class MissError(Exception):
 
 class _Store:
     def __init__(self) -> None:
-        self.entries: LRUCache[Hashable, Any] = LRUCache(DEFAULT_BYTES, footprint)
+        self.entries: LRUCache[Hashable, Any] = LRUCache(DEFAULT_BYTES, deep_size)
         self.building: set[Hashable] = set()
         self.changed = threading.Condition()
 
@@ -54,7 +54,7 @@ _may_build = ContextVar("may_build", default=True)
 def resize(capacity: int) -> None:
     """Empty the cache, and bound it by `capacity` bytes from now on."""
     with _store.changed:
-        _store.entries = LRUCache(capacity, footprint)
+        _store.entries = LRUCache(capacity, deep_size)
 
 
 def used_bytes() -> int:
@@ -86,7 +86,7 @@ def remember(key: Hashable, build: Callable[[], Value]) -> Value:
         value = build()
         entry = (key, value)  # so that the key counts towards the bound
         with _store.changed:
-            if footprint(entry) <= _store.entries.maxsize:
+            if deep_size(entry) <= _store.entries.maxsize:
                 _store.entries[key] = entry
         return value
     finally:

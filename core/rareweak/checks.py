@@ -19,7 +19,7 @@ def first_position(flags: Bools) -> tuple[int, ...]:
 
 
 def require(good: Bools, values: NDArray[Any], name: str, rule: str) -> None:
-    """Refuse the first of `values` that is not `good`, quoting the `rule` that it breaks."""
+    """Raise an `InputError` for the first of `values` that is not `good`, quoting the `rule`."""
     if not good.all():
         position = first_position(~good)
         raise invalid((name, *position), f"is {float(values[position]):.12g}; {rule}")
@@ -44,6 +44,7 @@ def numeric(values: ArrayLike, name: str, ndim: int) -> NDArray[Any]:
 
 
 def _ragged(rows: Any, name: str) -> Exception:
+    """The error for rows of unequal length, which names the first row that differs."""
     sizes = [len(row) if hasattr(row, "__len__") else 1 for row in rows]
     for index, size in enumerate(sizes):
         if size != sizes[0]:
@@ -59,7 +60,7 @@ def bounded(values: ArrayLike, name: str, ndim: int, limit: float) -> Floats:
 
 
 def indices(values: ArrayLike, name: str, ndim: int, n: int, things: str) -> Ints:
-    """`values` as whole numbers from 0 to n - 1, which count `things`."""
+    """`values` as whole numbers from 0 to n - 1. An error calls them `things`, such as "sites"."""
     array = numeric(values, name, ndim)
     good = (array >= 0) & (array < n)
     if array.dtype.kind == "f":

@@ -9,7 +9,13 @@ Location: TypeAlias = tuple[str | int, ...]
 
 
 class RareweakError(Exception):
-    """A request that cannot be answered. `location` leads to the argument at fault."""
+    """The base class of the library's errors: a request that cannot be answered.
+
+    Attributes
+    ----------
+    location : tuple of str and int
+        The path to the argument at fault, such as ("x", 17). It is empty if no one argument is.
+    """
 
     def __init__(self, message: str, location: Location = ()) -> None:
         super().__init__(message)
@@ -21,7 +27,7 @@ class InputError(RareweakError, ValueError):
 
 
 class MixingError(RareweakError):
-    """No sampler gives draws from this model that pass their diagnostics."""
+    """A model cannot be sampled, because its Markov chains fail their convergence diagnostics."""
 
 
 class WorkLimitError(RareweakError):
@@ -33,7 +39,7 @@ class WorkLimitError(RareweakError):
 
 
 class StoppedError(Exception):
-    """Whoever asked for this computation no longer wants it."""
+    """The caller cancelled this computation, through the `stop` event of `resources.scope`."""
 
 
 def describe_location(location: Location) -> str:

@@ -6,8 +6,8 @@ from rareweak.errors import InputError
 
 
 @dataclass
-class Limits:
-    """The defaults are the most that the kernels can index."""
+class InputLimits:
+    """The largest size of each kind of input. The defaults are the most that kernels can index."""
 
     sites: int = 10_000_000
     coupled_pairs: int = 25_000_000
@@ -18,11 +18,11 @@ class Limits:
     calls: int = 2_000_000_000  # individuals times sites, in one test
 
 
-current = Limits()
+current = InputLimits()
 
 
 def require(limit: str, amount: float, argument: str | None = None) -> None:
-    """Refuse an `amount` past the named limit; `argument` is what sets it."""
+    """Raise an `InputError` if `amount` is past the named limit, blaming `argument` if given."""
     most, things = getattr(current, limit), limit.replace("_", " ")
     if amount > most:
         subject, location = (argument, (argument,)) if argument else ("This", ())

@@ -17,28 +17,44 @@ Outcome = TypeVar("Outcome")
 
 
 @dataclass
-class _Allowance:
+class _Budget:
     threads: int | None = None
     max_seconds: float = math.inf
     stop: threading.Event | None = None
 
 
-_process = _Allowance()
-_allowance = ContextVar("allowance", default=_process)
+_process = _Budget()
+_budget = ContextVar("budget", default=_process)
 
 
 def configure(
     *, threads: int | None = None, cache_bytes: int | None = None, max_seconds: float | None = None
 ) -> None:
-    """Set limits for this process. None of them changes the answer to a seeded call.
+    """Set how many threads, how much memory and how much time the library may use.
 
-    Args:
-        threads: Threads for one call. The default is the CPUs that the process may use,
-            counting a container's quota.
-        cache_bytes: Size of the cache of null distributions, which is emptied. The default is
-            512 MiB, and 0 turns it off.
-        max_seconds: Refuse work whose estimated time on one core is longer. The default is no
-            limit.
+    The settings hold for the whole process, and those that are left out stay as they were. None of
+    them changes the answer to a seeded call.
+
+    Parameters
+    ----------
+    threads : int, optional
+        Threads for one call. At first this is the number of CPUs that the process may use, counting
+        a container's quota.
+    cache_bytes : int, optional
+        The size of the cache of null distributions, which is emptied. At first it is 512 MiB, and 0
+        turns it off.
+    max_seconds : float, optional
+        Work that is estimated to take longer than this on one core raises `WorkLimitError`. At
+        first there is no limit, which `math.inf` restores.
+
+    Returns
+    -------
+    None
+
+    Examples
+    --------
+    >>> import rareweak
+    >>> rareweak.configure(threads=2, cache_bytes=2**28)
     """
     if threads is not None:
         _process.threads = checks.integer(threads, "threads", 1, 4096)
@@ -50,12 +66,12 @@ def configure(
 
 @contextlib.contextmanager
 def scope(**changes: Any) -> Iterator[None]:
-    """Other `threads` or `max_seconds` for the calls inside, or an event that will `stop` them."""
-    token = _allowance.set(_Allowance(**vars(_allowance.get()) | changes))
+    """Within the block, use other `threads` or `max_seconds`, or obey a `stop` event."""
+    token = _budget.set(_Budget(**vars(_budget.get()) | changes))
     try:
         yield
     finally:
-        _allowance.reset(token)
+        _budget.reset(token)
 
 
 def thread_count() -> int:
@@ -64,7 +80,7 @@ def thread_count() -> int:
         import joblib  # noqa: PLC0415 - slow to import, and exact tests never need it
 
         _process.threads = int(joblib.cpu_count())
-    return _allowance.get().threads or _process.threads
+    return _budget.get().threads or _process.threads
 
 
 def in_parallel(function: Callable[[Item], Outcome], items: Sequence[Item]) -> list[Outcome]:
@@ -81,21 +97,21 @@ def in_parallel(function: Callable[[Item], Outcome], items: Sequence[Item]) -> l
     threads = min(thread_count(), len(items)) if len(items) > 1 else 1
     if threads == 1:
         return list(map(checked, items))
-    share = replace(_allowance.get(), threads=thread_count() // threads)
-    with ThreadPoolExecutor(threads, "rareweak", _allowance.set, (share,)) as pool:
+    share = replace(_budget.get(), threads=thread_count() // threads)
+    with ThreadPoolExecutor(threads, "rareweak", _budget.set, (share,)) as pool:
         return list(pool.map(checked, items))
 
 
 def checkpoint() -> None:
-    """Give up, if the caller has asked to stop. Long loops call this between their kernels."""
-    stop = _allowance.get().stop
+    """Raise `StoppedError` if the caller has cancelled. Long loops call this between kernels."""
+    stop = _budget.get().stop
     if stop and stop.is_set():
         raise StoppedError
 
 
 def require_time(seconds: float, argument: str, remedy: str = "Lower") -> None:
     """Refuse work whose estimated time is past the limit; changing `argument` would shorten it."""
-    limit = _allowance.get().max_seconds
+    limit = _budget.get().max_seconds
     if seconds > limit:
         raise WorkLimitError(
             f"This would take about {seconds:.3g} s on one core, and the limit is {limit:g} s. "

@@ -10,7 +10,7 @@ from pydantic import Field, SecretStr, field_validator, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from rareweak import limits, resources
-from rareweak.limits import Limits
+from rareweak.limits import InputLimits
 
 DEFAULT_UNPACKED_BYTES = 2 * 2**30
 
@@ -42,13 +42,13 @@ class Settings(BaseSettings):
     shutdown_seconds: int = Field(20, ge=0)
 
     max_unpacked_bytes: int = Field(DEFAULT_UNPACKED_BYTES, ge=1)
-    max_sites: int = _at_most(Limits.sites)
-    max_coupled_pairs: int = _at_most(Limits.coupled_pairs)
-    max_observations: int = _at_most(Limits.observations)
-    max_draws: int = _at_most(Limits.draws)
-    max_cells: int = _at_most(Limits.cells)
-    max_sets: int = _at_most(Limits.sets)
-    max_calls: int = _at_most(Limits.calls)
+    max_sites: int = _at_most(InputLimits.sites)
+    max_coupled_pairs: int = _at_most(InputLimits.coupled_pairs)
+    max_observations: int = _at_most(InputLimits.observations)
+    max_draws: int = _at_most(InputLimits.draws)
+    max_cells: int = _at_most(InputLimits.cells)
+    max_sets: int = _at_most(InputLimits.sets)
+    max_calls: int = _at_most(InputLimits.calls)
 
     @field_validator("database_url")
     @classmethod
@@ -59,7 +59,7 @@ class Settings(BaseSettings):
 
     def library_limits(self) -> dict[str, int]:
         """The limits that the library enforces, by its names for them."""
-        return {name: getattr(self, f"max_{name}") for name in vars(Limits())}
+        return {name: getattr(self, f"max_{name}") for name in vars(InputLimits())}
 
     def apply(self) -> None:
         """Configure the library for this process."""

@@ -62,9 +62,9 @@ def test_sigmoids_keep_relative_accuracy_in_both_tails():
 TOSS = """
 import numpy as np
 from rareweak.compiled.streams import lane_stream
-from rareweak.ising.exact.auxiliary import _toss
+from rareweak.ising.exact.auxiliary import _draw_spins
 words, stream = np.zeros(1, np.uint64), lane_stream(np.random.default_rng(1))
-_toss(np.zeros(64, np.float32), np.zeros(1, np.float32), words, stream)
+_draw_spins(np.zeros(64, np.float32), np.zeros(1, np.float32), words, stream)
 print(words[0])
 """
 
@@ -79,7 +79,7 @@ def test_cached_kernels_follow_a_change_to_a_helper_in_another_file(tmp_path):
     ignore = shutil.ignore_patterns("__pycache__")
     package = shutil.copytree(ROOT / "core" / "rareweak", tmp_path / "rareweak", ignore=ignore)
     before = toss(PYTHONPATH=str(tmp_path))
-    assert list(package.rglob("*_toss*.nbi"))
+    assert list(package.rglob("*_draw_spins*.nbi"))
     helper = package / "compiled" / "functions.py"
     helper.write_text(helper.read_text().replace(") + series", ") + series - 100"))
     assert before != toss(PYTHONPATH=str(tmp_path)) == 2**64 - 1
@@ -88,3 +88,29 @@ def test_cached_kernels_follow_a_change_to_a_helper_in_another_file(tmp_path):
 def test_kernels_work_where_no_cache_can_be_written():
     # With this as its only locator and no folder named, numba finds nowhere to write.
     assert toss(NUMBA_CACHE_LOCATOR_CLASSES="UserProvidedCacheLocator") == toss()
+
+
+KERNEL_OF_A_TYPE = """
+from typing import NamedTuple
+from rareweak.compiled.jit import kernel
+
+class {name}(NamedTuple):
+    value: int
+
+@kernel
+def doubled(argument):
+    return 2 * argument.value
+
+print(doubled({name}(21)))
+"""
+
+
+def test_an_upgrade_that_renames_a_type_does_not_trip_on_the_old_cache(tmp_path):
+    ignore = shutil.ignore_patterns("__pycache__")
+    package = shutil.copytree(ROOT / "core" / "rareweak", tmp_path / "rareweak", ignore=ignore)
+    environment = os.environ | {"PYTHONPATH": str(tmp_path), "NUMBA_CACHE_DIR": str(tmp_path)}
+    for name in ("Old", "Renamed"):
+        (package / "toy.py").write_text(KERNEL_OF_A_TYPE.format(name=name))
+        command = [sys.executable, "-c", "import rareweak.toy"]
+        assert int(subprocess.check_output(command, env=environment)) == 42
+        assert list(tmp_path.rglob("*doubled*.nbi"))

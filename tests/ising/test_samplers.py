@@ -137,7 +137,7 @@ def test_moves_obey_detailed_balance(rng, clusters):
     moves = moves.with_clusters() if clusters else moves
     forward, backward, both = (
         flows(rng, q, field, lambda words, stream, move=move: move(words, stream, 1))
-        for move in (moves.advance, moves.retreat, moves.there_and_back)
+        for move in (moves.advance, moves.advance_reversed, moves.advance_reversibly)
     )
     assert_reversal(forward, backward)
     assert_reversal(both, both)

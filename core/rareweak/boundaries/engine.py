@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 from rareweak import checks
 from rareweak.arrays import Floats
 from rareweak.boundaries.results import Boundary
-from rareweak.boundaries.tables import SLACK, Entries, Table, tabulate
+from rareweak.boundaries.tables import ROUNDING_TOLERANCE, TableValues, TabulatedFunction, tabulate
 from rareweak.errors import InputError, invalid
 from rareweak.mixtures.family import RateFunction
 
@@ -49,7 +49,7 @@ def _from_suprema(
     return Boundary(upper, upper, upper, upper, convex, _NOTES["convex" if convex else "met"])
 
 
-def _of_table(table: Table, tail_condition: bool) -> Boundary:
+def _of_table(table: TabulatedFunction, tail_condition: bool) -> Boundary:
     t, rate = table.cut(level=1)
     objective = _objective(t, rate)
     # g at 0 is a limit from the right only if the function goes on from there.
@@ -62,7 +62,7 @@ def _of_table(table: Table, tail_condition: bool) -> Boundary:
     )
 
 
-def from_rate_table(t: ArrayLike, rate: Entries) -> Boundary:
+def from_rate_table(t: ArrayLike, rate: TableValues) -> Boundary:
     """Find the detection boundary from a table of the rate function.
 
     The rate function I says that log L / log n is near t with null probability n^-I(t), where L is
@@ -101,15 +101,15 @@ def from_rate_table(t: ArrayLike, rate: Entries) -> Boundary:
     >>> round(boundaries.from_rate_table(t, (t + 0.1) ** 2 / 0.4).beta_star, 3)
     0.6
     """
-    t, rate = Table.read(t, rate, ("t", "rate"))
+    t, rate = TabulatedFunction.read(t, rate, ("t", "rate"))
     checks.require(rate >= -_TOLERANCE, rate, "rate", "a rate cannot be negative.")
     rule = "no likelihood ratio has a rate below t, since its mean would exceed 1."
-    checks.require(rate >= t - SLACK * np.maximum(1, t), rate, "rate", rule)
-    table = Table(t, np.maximum(rate, np.maximum(t, 0)))
+    checks.require(rate >= t - ROUNDING_TOLERANCE * np.maximum(1, t), rate, "rate", rule)
+    table = TabulatedFunction(t, np.maximum(rate, np.maximum(t, 0)))
     return _of_table(table, _meets_tail_condition(table))
 
 
-def _meets_tail_condition(table: Table) -> bool:
+def _meets_tail_condition(table: TabulatedFunction) -> bool:
     """Whether I(t) = t somewhere, as it does at the signal's typical t under the tail condition.
 
     That point may fall between two entries, so the table's curvature there is allowed for.
@@ -121,7 +121,7 @@ def _meets_tail_condition(table: Table) -> bool:
     if len(gaps[near]) == 3 and np.isfinite(gaps[near]).all():
         widths = np.diff(table.x[near])
         hidden = min(np.diff(np.diff(gaps[near]) / widths).item() * widths.max() / 4, 0.05)
-    return bool(gaps[best] <= 10 * SLACK + hidden)
+    return bool(gaps[best] <= 10 * ROUNDING_TOLERANCE + hidden)
 
 
 def from_rate_function(
@@ -155,7 +155,7 @@ def from_rate_function(
     """
     function, marks = rate if isinstance(rate, RateFunction) else (_vectorized(rate), ())
 
-    def objectives(table: Table) -> list[Floats]:
+    def objectives(table: TabulatedFunction) -> list[Floats]:
         return [np.where(table.x >= 0, _objective(*table), -np.inf), table.x - table.y]
 
     table = tabulate(function, np.concatenate([-_GRID, [0], _GRID, marks, landmarks]), objectives)
@@ -167,7 +167,7 @@ def _vectorized(function: Callable[[float], float]) -> Callable[[Floats], Floats
 
 
 def _solve_sampled(
-    table: Table, solve: Callable[[Floats, Floats], Boundary], name: str
+    table: TabulatedFunction, solve: Callable[[Floats, Floats], Boundary], name: str
 ) -> Boundary:
     """Solve a table that was sampled from the caller's function.
 
@@ -183,7 +183,7 @@ def _solve_sampled(
         raise
 
 
-def from_cumulant_table(lambdas: ArrayLike, values: Entries) -> Boundary:
+def from_cumulant_table(lambdas: ArrayLike, values: TableValues) -> Boundary:
     """Find the detection boundary from a table of the limiting cumulant generating function.
 
     That function is the limit of log E L^lambda / log n under the null, where L is the likelihood
@@ -220,13 +220,16 @@ def from_cumulant_table(lambdas: ArrayLike, values: Entries) -> Boundary:
     >>> round(found.beta_star, 3)
     0.6
     """
-    x, y = Table.read(lambdas, values, ("lambdas", "values"))
+    x, y = TabulatedFunction.read(lambdas, values, ("lambdas", "values"))
     known = np.isin(x, (0, 1))
     checks.require(
-        ~known | (np.abs(y) <= SLACK), y, "values", "a cumulant function is 0 at 0 and at 1."
+        ~known | (np.abs(y) <= ROUNDING_TOLERANCE),
+        y,
+        "values",
+        "a cumulant function is 0 at 0 and at 1.",
     )
     places = x[~known].searchsorted([0, 1])
-    table = Table(np.insert(x[~known], places, [0, 1]), np.insert(y[~known], places, 0))
+    table = TabulatedFunction(np.insert(x[~known], places, [0, 1]), np.insert(y[~known], places, 0))
     if not table.is_convex():
         raise invalid(
             ("values",), "must be convex, as a cumulant function is, and 0 at 0 and at 1."
@@ -237,7 +240,7 @@ def from_cumulant_table(lambdas: ArrayLike, values: Entries) -> Boundary:
     t = np.unique([*slopes, 0, max(slopes[-1], 0) + 2])
     touching = slopes.searchsorted(t)
     rate = np.maximum(corners[touching] * t - heights[touching], np.maximum(t, 0))
-    return _of_table(Table(t, rate), tail_condition=bool(corners[-1] > 1))
+    return _of_table(TabulatedFunction(t, rate), tail_condition=bool(corners[-1] > 1))
 
 
 def from_cumulant_function(cumulant: Callable[[float], float]) -> Boundary:
@@ -269,7 +272,7 @@ def from_cumulant_function(cumulant: Callable[[float], float]) -> Boundary:
     return _solve_sampled(table, from_cumulant_table, "cumulant")
 
 
-def from_quantile_table(s: ArrayLike, gamma: Entries) -> Boundary:
+def from_quantile_table(s: ArrayLike, gamma: TableValues) -> Boundary:
     """Find the detection boundary from a table of Cai and Wu's quantile exponent.
 
     The exponent gamma(s) is log L / log n at the null's n^-s quantile, where L is the likelihood
@@ -305,11 +308,15 @@ def from_quantile_table(s: ArrayLike, gamma: Entries) -> Boundary:
     >>> round(boundaries.from_quantile_table(s, 2 * np.sqrt(0.1 * s) - 0.1).beta_star, 3)
     0.6
     """
-    s, gamma = Table.read(s, gamma, ("s", "gamma"))
+    s, gamma = TabulatedFunction.read(s, gamma, ("s", "gamma"))
     checks.require(s >= 0, s, "s", "it cannot be negative.")
     rule = "no likelihood ratio has gamma above s, since its mean would exceed 1."
-    checks.require(np.isinf(gamma) | (gamma <= s + SLACK * np.maximum(1, s)), gamma, "gamma", rule)
-    shifted, gamma = Table(s - 1, gamma).cut(level=0)  # so that there is an entry at s = 1
+    checks.require(
+        np.isinf(gamma) | (gamma <= s + ROUNDING_TOLERANCE * np.maximum(1, s)), gamma, "gamma", rule
+    )
+    shifted, gamma = TabulatedFunction(s - 1, gamma).cut(
+        level=0
+    )  # so that there is an entry at s = 1
     finite = np.pad(np.isfinite(gamma), 1)
     counted = finite[1:-1] & (finite[:-2] | finite[2:])
     if not counted.any():
@@ -323,7 +330,7 @@ def from_quantile_table(s: ArrayLike, gamma: Entries) -> Boundary:
     rising = slice(int(gamma.argmax()) + 1)
     convex = (
         bool(np.ptp(np.flatnonzero(counted)) == len(s) - 1)
-        and Table(s[rising], -gamma[rising]).is_convex()
+        and TabulatedFunction(s[rising], -gamma[rising]).is_convex()
     )
     return _from_suprema(supremum, supremum, convex=convex, tail_condition=True)
 

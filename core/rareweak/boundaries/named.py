@@ -12,7 +12,7 @@ from rareweak.boundaries.finite import MAX_N, Hellinger, finite_boundary
 from rareweak.boundaries.results import Boundary
 from rareweak.errors import invalid
 from rareweak.frames import Record, Tabular
-from rareweak.mixtures.family import WEAKEST, Family, Limit
+from rareweak.mixtures.family import WEAKEST, AsymptoticBoundary, Family
 
 MAX_POINTS = 2000
 
@@ -109,7 +109,7 @@ def of_family(family: Family, *, n: float | None = None, beta: float | None = No
     return dataclasses.replace(_asymptotic(limit), finite_n=finite)
 
 
-def _limit(family: Family) -> Limit:
+def _limit(family: Family) -> AsymptoticBoundary:
     limit = family.limit()
     if limit is None:
         raise invalid(
@@ -118,7 +118,7 @@ def _limit(family: Family) -> Limit:
     return limit
 
 
-def _asymptotic(limit: Limit) -> Boundary:
+def _asymptotic(limit: AsymptoticBoundary) -> Boundary:
     beta = limit.beta_star
     if not limit.tail_condition:
         note = "One signal stands out, and HC* sees it. The tail condition of Theorem 2.1 fails."
@@ -230,7 +230,7 @@ def inverse(family: Family, beta: float, *, n: float | None = None) -> LeastStre
         lambda r: n * Hellinger(_with_strength(family, r, n), n).squared(beta) - 1, family.strongest
     )
     return LeastStrength(
-        family.strength, beta, least, f"{note} {family.defaults()}".strip(), finite
+        family.strength, beta, least, f"{note} {family.note_on_defaults()}".strip(), finite
     )
 
 

@@ -1,4 +1,7 @@
-"""Functions given as tables: linear between adjacent finite entries, and otherwise infinite."""
+"""Functions that are given as tables.
+
+Such a function is linear between adjacent finite entries, and infinite everywhere else.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
@@ -11,26 +14,27 @@ from rareweak.arrays import Floats, Ints
 from rareweak.compiled.jit import kernel
 from rareweak.errors import invalid
 
-Entries: TypeAlias = ArrayLike | Sequence[float | None]
+TableValues: TypeAlias = ArrayLike | Sequence[float | None]
 """Numbers, where None or inf means infinity."""
 
-SLACK = 1e-4
-"""What the rounding of a table's entries may account for."""
+ROUNDING_TOLERANCE = 1e-4
+"""The largest relative error that is put down to the rounding of a table's entries."""
 
 _LARGEST = 1e100
 _MOST_ENTRIES = 2_000_000
-_ZOOMS = 9
-_MOST_FOCI = 12
+_REFINEMENTS = 9
+_MOST_PEAKS = 12
 
 
-class Table(NamedTuple):
-    """y at increasing x."""
+class TabulatedFunction(NamedTuple):
+    """The values y of a function at increasing points x."""
 
     x: Floats
     y: Floats
 
     @classmethod
-    def read(cls, x: ArrayLike, y: Entries, names: tuple[str, str]) -> "Table":
+    def read(cls, x: ArrayLike, y: TableValues, names: tuple[str, str]) -> "TabulatedFunction":
+        """Check a caller's table. Errors call its two arguments by `names`."""
         points = checks.bounded(x, names[0], 1, _LARGEST)
         if not 1 <= len(points) <= _MOST_ENTRIES:
             raise invalid(names[:1], f"has {len(points)} entries; give 1 to {_MOST_ENTRIES}.")
@@ -58,26 +62,29 @@ class Table(NamedTuple):
             raise invalid(names[1:], "has no finite entry.")
         return cls(points, values)
 
-    def finite(self) -> "Table":
-        """Its finite entries."""
+    def finite(self) -> "TabulatedFunction":
+        """The table without its infinite entries."""
         kept = np.isfinite(self.y)
-        return Table(self.x[kept], self.y[kept])
+        return TabulatedFunction(self.x[kept], self.y[kept])
 
-    def hull(self) -> "Table":
-        """The corners of the greatest convex function below it."""
+    def hull(self) -> "TabulatedFunction":
+        """The corners of the lower convex hull: the greatest convex function below this one."""
         x, y = self.finite()
         corners = _lower_hull(x, y)
-        return Table(x[corners], y[corners])
+        return TabulatedFunction(x[corners], y[corners])
 
     def is_convex(self) -> bool:
-        """Up to rounding."""
+        """Whether the function is convex, up to the rounding of its entries."""
         x, y = self.finite()
         unbroken = np.ptp(np.flatnonzero(np.isfinite(self.y))) == len(x) - 1
         return bool(
-            unbroken and (y - np.interp(x, *self.hull()) <= SLACK * np.maximum(1, np.abs(y))).all()
+            unbroken
+            and (
+                y - np.interp(x, *self.hull()) <= ROUNDING_TOLERANCE * np.maximum(1, np.abs(y))
+            ).all()
         )
 
-    def cut(self, level: float) -> "Table":
+    def cut(self, level: float) -> "TabulatedFunction":
         """The same function, with entries also where x crosses 0 or y crosses `level`."""
         table = self
         for axis, target in enumerate((0.0, level)):
@@ -89,12 +96,13 @@ class Table(NamedTuple):
             share = (target - along[at]) / (along[at + 1] - along[at])
             between = across[at] + share * (across[at + 1] - across[at])
             pair = np.insert(along, at + 1, target), np.insert(across, at + 1, between)
-            table = Table(pair[axis], pair[1 - axis])
+            table = TabulatedFunction(pair[axis], pair[1 - axis])
         return table
 
 
 @kernel
 def _lower_hull(x: Floats, y: Floats) -> Ints:
+    """The positions of the corners of the lower convex hull, by the monotone chain algorithm."""
     corners, size = np.empty(len(x), dtype=np.int64), 0
     for point in range(len(x)):
         while size > 1:
@@ -107,22 +115,24 @@ def _lower_hull(x: Floats, y: Floats) -> Ints:
 
 
 def tabulate(
-    function: Callable[[Floats], Floats], grid: Floats, objectives: Callable[[Table], list[Floats]]
-) -> Table:
+    function: Callable[[Floats], Floats],
+    grid: Floats,
+    objectives: Callable[[TabulatedFunction], list[Floats]],
+) -> TabulatedFunction:
     """Sample `function`, ever more finely where it turns infinite and where an objective peaks."""
     x = np.unique(grid)
-    table = Table(x, function(x))
-    for _ in range(_ZOOMS):
+    table = TabulatedFunction(x, function(x))
+    for _ in range(_REFINEMENTS):
         finite = np.isfinite(table.y)
-        foci = [np.flatnonzero(finite[:-1] != finite[1:])[:_MOST_FOCI]]
+        to_refine = [np.flatnonzero(finite[:-1] != finite[1:])[:_MOST_PEAKS]]
         for heights in objectives(table):
             padded = np.pad(heights, 1, constant_values=-np.inf)
             peaks = np.flatnonzero((heights > padded[:-2]) & (heights >= padded[2:]))
-            foci.append(peaks[np.argsort(-heights[peaks])[:_MOST_FOCI]])
-        centres = np.concatenate(foci)
+            to_refine.append(peaks[np.argsort(-heights[peaks])[:_MOST_PEAKS]])
+        centres = np.concatenate(to_refine)
         around = table.x.take(centres - 1, mode="clip"), table.x.take(centres + 1, mode="clip")
         added = np.setdiff1d(np.linspace(*around, 32), table.x)
         x, y = np.append(table.x, added), np.append(table.y, function(added))
         order = np.argsort(x, kind="stable")
-        table = Table(x[order], y[order])
+        table = TabulatedFunction(x[order], y[order])
     return table

@@ -23,12 +23,12 @@ from rareweak.compiled.jit import inline, kernel
 from rareweak.compiled.lanes import (
     LANES,
     Lanes,
+    broadcast,
     convert,
     load,
     maximum,
     minimum,
-    root,
-    spread,
+    sqrt,
     store,
     where,
 )
@@ -54,7 +54,7 @@ def measure(sites: Sites, residuals: Floats, blocks: Words) -> Floats:
     scale, no_inflation = 1 / math.sqrt(sites.moments[:, VARIANCE].sum()), np.empty(0, np.float32)
     for block in range(len(blocks)):
         words, rows = blocks[block], table[block * LANES :]
-        burden = centered = spread(0.0, words)
+        burden = centered = broadcast(0.0, words)
         for site in range(n):
             _score(sites, site, words, work)
             burden += load(work, _SCORE, LANES) * sites.moments[site, SIGN]
@@ -87,9 +87,9 @@ def site_scores(sites: Sites, blocks: Words, count: int) -> tuple[Floats, Floats
 
 @inline
 def _cases_among(members: NDArray[np.uint32], start: int, stop: int, words: Words) -> Lanes:
-    total = spread(np.int32(0), words)
+    total = broadcast(np.int32(0), words)
     for first in range(start, stop, _RUN):
-        count = spread(np.int8(0), words)
+        count = broadcast(np.int8(0), words)
         for place in range(np.uint64(first), np.uint64(min(first + _RUN, stop))):
             count = where(words[members[place]], count + 1, count)
         total += convert(count, np.int32)
@@ -107,7 +107,7 @@ def _score(sites: Sites, site: int, words: Words, work: Floats) -> None:
     moments, members = sites.moments[site], sites.members
     doubles = _cases_among(members, twos, missing, words)
     count = convert(_cases_among(members, ones, twos, words) + doubles + doubles, np.float64)
-    excess, variance = count - moments[FIXED_MEAN], spread(moments[FIXED_VARIANCE], words)
+    excess, variance = count - moments[FIXED_MEAN], broadcast(moments[FIXED_VARIANCE], words)
     first_gap, last_gap = sites.gap_starts[site], sites.gap_starts[site + 1]
     for gap in range(first_gap, last_gap):
         row = sites.gaps[gap]
@@ -126,7 +126,7 @@ def _score(sites: Sites, site: int, words: Words, work: Floats) -> None:
     if first_gap == last_gap:
         store(work, _SCORE, excess)
     else:
-        rescaled = excess * root(moments[VARIANCE] / variance)
+        rescaled = excess * sqrt(moments[VARIANCE] / variance)
         store(work, _SCORE, where(variance > 0, rescaled, 0))
     _look_up(sites.neg_log_ps[start:stop], moments[MEAN] - first, work)
     if first_gap < last_gap and moments[ALLELES] <= FEW_ALLELES:

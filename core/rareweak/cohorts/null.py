@@ -10,8 +10,8 @@ from rareweak.cohorts import counting
 from rareweak.cohorts.groups import Groups
 from rareweak.cohorts.sites import Sites
 from rareweak.compiled.jit import kernel
-from rareweak.compiled.lanes import spread
-from rareweak.compiled.streams import Stream, lane_stream, scatter
+from rareweak.compiled.lanes import broadcast
+from rareweak.compiled.streams import Stream, lane_stream, set_random_bits
 from rareweak.statistics import vectorized
 from rareweak.statistics.redrawing import SOFT_MIN_P, importance_functions_of
 from rareweak.statistics.registry import Selection, SiteScores
@@ -60,7 +60,7 @@ def _permuted(starts: Ints, cases: Ints, count: int, stream: Stream) -> Words:
     for block in range(count):
         for stratum, wanted in enumerate(cases):
             words = blocks[block, starts[stratum] : starts[stratum + 1]]
-            scatter(spread(np.float32(wanted), stream), words, stream)
+            set_random_bits(broadcast(np.float32(wanted), stream), words, stream)
     return blocks
 
 

@@ -1,4 +1,7 @@
-"""Elementary functions of lanes."""
+"""Logarithms, exponentials and logistic functions of all the lanes of a vector at once.
+
+The C library's versions take one number at a time, so kernels use these series instead.
+"""
 
 import math
 
@@ -18,7 +21,7 @@ _EXPONENTIAL = tuple(1 / math.factorial(power) for power in range(6, -1, -1))
 
 @inline
 def sigmoids(log_odds: Lanes) -> tuple[Lanes, Lanes]:
-    """The `float64` probabilities p and 1 - p, each with full relative accuracy."""
+    """The `float64` probability p with these log-odds, and 1 - p, both with full precision."""
     z = maximum(minimum(log_odds, SATURATION), -SATURATION)
     shifted = z * (1 / math.log(2)) + _ROUNDER
     y = z - (shifted - _ROUNDER) * math.log(2)
@@ -37,6 +40,7 @@ def softplus(z: Lanes) -> Lanes:
     """log(1 + exp(z))."""
     likely, unlikely = sigmoids(maximum(z, 0 - z))
     s = unlikely / (1 + likely)  # at most 1/3, and -log(likely) = 2 artanh(s)
+    # Not `polynomial`: with it the compiler rounds differently, which would change seeded results.
     series, square = s * 0, s * s
     for coefficient in _ARTANH:
         series = series * square + coefficient
@@ -58,7 +62,7 @@ def log_ratio(a: Lanes, b: Lanes) -> Lanes:
 
 @inline
 def polynomial(x: Lanes, coefficients: tuple[float, ...]) -> Lanes:
-    """The highest power comes first."""
+    """A polynomial at `x`, by Horner's rule. The coefficient of the highest power comes first."""
     total = x * coefficients[0] + coefficients[1]
     for power in range(2, len(coefficients)):
         total = total * x + coefficients[power]
@@ -66,7 +70,7 @@ def polynomial(x: Lanes, coefficients: tuple[float, ...]) -> Lanes:
 
 
 @inline
-def decay(x: Lanes) -> Lanes:
+def exp_negative(x: Lanes) -> Lanes:
     """exp(-x) for `float32` lanes from -80 to 80."""
     shifted = x * (-1 / math.log(2)) + 1.5 * 2**_MANTISSA_BITS
     rest = (shifted - 1.5 * 2**_MANTISSA_BITS) * -math.log(2) - x

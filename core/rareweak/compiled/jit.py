@@ -1,4 +1,4 @@
-"""The one place that sets numba's options."""
+"""The decorators that compile kernels, and the only place where numba's options are set."""
 
 import contextlib
 import functools
@@ -34,10 +34,17 @@ def _fingerprint(module: str) -> str:
 
 
 class _PackageCache(FunctionCache):
-    """numba's disk cache, which by itself misses a change to a helper in another file."""
+    """numba's disk cache, made stale by a change to any module that the kernel's module imports.
+
+    By itself numba looks only at the kernel's own file, and would miss a change to a helper.
+    """
 
     def _index_key(self, sig: Any, codegen: Any) -> Any:
-        return (*super()._index_key(sig, codegen), _fingerprint(self._py_func.__module__))
+        # numba calls this before it reads or writes its index. The hash goes in the index's version
+        # and not in the key, since only the version is compared before the index is unpickled, and
+        # an old index may name types that no longer exist.
+        self._cache_file._version = numba.__version__, _fingerprint(self._py_func.__module__)
+        return super()._index_key(sig, codegen)
 
 
 def kernel(function: Function) -> Function:

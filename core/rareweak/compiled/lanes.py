@@ -19,34 +19,35 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 LANES = 64
 
 Lanes: TypeAlias = Any
+"""A `SimdVector` value, in the annotations of kernels."""
 
 
-class Vector(types.Type):
-    """`count` values of one machine type."""
+class SimdVector(types.Type):
+    """The numba type of `count` values of one machine type, which are computed on together."""
 
     def __init__(self, dtype: Any, count: int = LANES) -> None:
         self.dtype = dtype
         self.count = count
-        super().__init__(name=f"Vector({dtype}, {count})")
+        super().__init__(name=f"SimdVector({dtype}, {count})")
 
     @property
     def is_float(self) -> bool:
         return isinstance(self.dtype, types.Float)
 
 
-@register_model(Vector)
-class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, vector: Vector) -> None:
+@register_model(SimdVector)
+class _SimdVectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: SimdVector) -> None:
         element = manager.lookup(vector.dtype).get_value_type()
         super().__init__(manager, vector, ir.VectorType(element, vector.count))
 
 
 def _first_vector(*operands: Any) -> Any:
-    return next((operand for operand in operands if isinstance(operand, Vector)), None)
+    return next((operand for operand in operands if isinstance(operand, SimdVector)), None)
 
 
-def _broadcast(context: Any, builder: Any, value: Any, source: Any, vector: Vector) -> Any:
-    if isinstance(source, Vector):
+def _as_vector(context: Any, builder: Any, value: Any, source: Any, vector: SimdVector) -> Any:
+    if isinstance(source, SimdVector):
         return value
     blank = context.get_value_type(vector)(ir.Undefined)
     scalar = context.cast(builder, value, source, vector.dtype)
@@ -57,7 +58,7 @@ def _broadcast(context: Any, builder: Any, value: Any, source: Any, vector: Vect
 def _operands(context: Any, builder: Any, sources: Any, values: Any) -> list[Any]:
     vector = _first_vector(*sources)
     return [
-        _broadcast(context, builder, value, source, vector)
+        _as_vector(context, builder, value, source, vector)
         for value, source in zip(values, sources, strict=True)
     ]
 
@@ -74,16 +75,18 @@ def _define(function: Any, emit: Callable[..., Any], result: Any = None) -> None
 
         return typer
 
-    @lower_builtin(function, Vector, Vector)
-    @lower_builtin(function, Vector, types.Number)
-    @lower_builtin(function, types.Number, Vector)
+    @lower_builtin(function, SimdVector, SimdVector)
+    @lower_builtin(function, SimdVector, types.Number)
+    @lower_builtin(function, types.Number, SimdVector)
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         left, right = _operands(context, builder, signature.args, values)
         return emit(builder, _first_vector(*signature.args), left, right)
 
 
 def _arithmetic(name: str, signed: str, unsigned: str, floating: str) -> None:
-    def emit(builder: Any, vector: Vector, left: Any, right: Any) -> Any:
+    """Define an operator and its in-place form, from the LLVM instruction for each kind of type."""
+
+    def emit(builder: Any, vector: SimdVector, left: Any, right: Any) -> Any:
         if vector.is_float:
             # Fusing a multiply and an add is the only liberty taken with floating point.
             return getattr(builder, floating)(left, right, flags=("contract",))
@@ -104,23 +107,23 @@ _arithmetic("lshift", "shl", "shl", "")
 _arithmetic("rshift", "ashr", "lshr", "")
 
 
-def _is_greater(builder: Any, vector: Vector, left: Any, right: Any) -> Any:
+def _is_greater(builder: Any, vector: SimdVector, left: Any, right: Any) -> Any:
     if vector.is_float:
         return builder.fcmp_ordered(">", left, right)
     compare = builder.icmp_signed if vector.dtype.signed else builder.icmp_unsigned
     return compare(">", left, right)
 
 
-def _greater_bits(builder: Any, vector: Vector, left: Any, right: Any) -> Any:
+def _greater_bits(builder: Any, vector: SimdVector, left: Any, right: Any) -> Any:
     bits = builder.bitcast(_is_greater(builder, vector, left, right), ir.IntType(vector.count))
     return builder.zext(bits, ir.IntType(LANES))
 
 
-def _larger(builder: Any, vector: Vector, left: Any, right: Any) -> Any:
+def _larger(builder: Any, vector: SimdVector, left: Any, right: Any) -> Any:
     return builder.select(_is_greater(builder, vector, left, right), left, right)
 
 
-def _smaller(builder: Any, vector: Vector, left: Any, right: Any) -> Any:
+def _smaller(builder: Any, vector: SimdVector, left: Any, right: Any) -> Any:
     return builder.select(_is_greater(builder, vector, right, left), left, right)
 
 
@@ -140,12 +143,12 @@ _define(minimum, _smaller)
 
 
 @intrinsic
-def spread(_typing: Any, scalar: Any, words: Any) -> Any:
-    """The scalar in as many lanes as an element of the array `words` has bits."""
-    vector = Vector(types.unliteral(scalar), words.dtype.bitwidth)
+def broadcast(_typing: Any, scalar: Any, words: Any) -> Any:
+    """Copy a scalar into every lane. An element of the array `words` has one bit for each lane."""
+    vector = SimdVector(types.unliteral(scalar), words.dtype.bitwidth)
 
     def emit(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        return _broadcast(context, builder, values[0], scalar, vector)
+        return _as_vector(context, builder, values[0], scalar, vector)
 
     return vector(scalar, words), emit
 
@@ -183,7 +186,7 @@ def load_from(_typing: Any, array: Any, start: Any, count: Any) -> Any:
 def _loader(array: Any, count: Any, *, by_row: bool) -> Any:
     if not isinstance(count, types.IntegerLiteral) or array.layout != "C":
         return None
-    vector = Vector(array.dtype, count.literal_value)
+    vector = SimdVector(array.dtype, count.literal_value)
 
     def emit(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
         offset = builder.mul(values[1], values[1].type(vector.count if by_row else 1))
@@ -241,7 +244,7 @@ def prefetch(_typing: Any, array: Any, index: Any) -> Any:
 @intrinsic
 def convert(_typing: Any, vector: Any, dtype: Any) -> Any:
     """Signed integer lanes as the nearest values of a floating-point or a wider `dtype`."""
-    result = Vector(dtype.instance_type, vector.count)
+    result = SimdVector(dtype.instance_type, vector.count)
 
     def emit(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
         widen = builder.sitofp if result.is_float else builder.sext
@@ -251,7 +254,7 @@ def convert(_typing: Any, vector: Any, dtype: Any) -> Any:
 
 
 @intrinsic
-def root(_typing: Any, vector: Any) -> Any:
+def sqrt(_typing: Any, vector: Any) -> Any:
     """The square root in each lane."""
 
     def emit(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
@@ -266,7 +269,7 @@ def root(_typing: Any, vector: Any) -> Any:
 def view(_typing: Any, vector: Any, dtype: Any) -> Any:
     """The same bits, read as values of `dtype`."""
     element = dtype.instance_type
-    result = Vector(element, vector.count * vector.dtype.bitwidth // element.bitwidth)
+    result = SimdVector(element, vector.count * vector.dtype.bitwidth // element.bitwidth)
 
     def emit(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
         return builder.bitcast(values[0], context.get_value_type(result))
@@ -277,7 +280,7 @@ def view(_typing: Any, vector: Any, dtype: Any) -> Any:
 @intrinsic
 def join(_typing: Any, first: Any, second: Any) -> Any:
     """Two vectors of one type, end to end."""
-    result = Vector(first.dtype, 2 * first.count)
+    result = SimdVector(first.dtype, 2 * first.count)
 
     def emit(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
         order = ir.VectorType(ir.IntType(32), result.count)(list(range(result.count)))

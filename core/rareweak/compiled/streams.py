@@ -15,12 +15,12 @@ from rareweak.compiled.functions import log_ratio, polynomial
 from rareweak.compiled.jit import inline
 from rareweak.compiled.lanes import (
     Lanes,
+    broadcast,
     convert,
     join,
     load,
     maximum,
-    root,
-    spread,
+    sqrt,
     store,
     view,
     where,
@@ -66,9 +66,10 @@ def _odd_bits(stream: Stream) -> Lanes:
 
 @inline
 def logistic(stream: Stream) -> Lanes:
-    """A standard logistic `float32` in each lane: `log_odds > logistic(stream)` tosses 64 coins.
+    """A standard logistic `float32` in each lane, from which Bernoulli draws are made.
 
-    It is log(a / b) for a uniform integer a and its complement b, so both tails reach 2^-31.
+    `log_odds > logistic(stream)` sets each lane's bit with those log-odds. The value is log(a / b)
+    for a uniform integer a and its complement b, so both tails reach probabilities of 2^-31.
     """
     bits = _odd_bits(stream)
     return log_ratio(convert(bits, np.float32), convert(bits ^ 0x7FFFFFFE, np.float32))
@@ -78,23 +79,24 @@ def logistic(stream: Stream) -> Lanes:
 def exponential(stream: Stream) -> Lanes:
     """A positive standard exponential `float32` in each lane."""
     uniform = convert(_odd_bits(stream), np.float32)
-    return maximum(log_ratio(spread(np.float32(2**31), stream), uniform), 2.0**-26)
+    return maximum(log_ratio(broadcast(np.float32(2**31), stream), uniform), 2.0**-26)
 
 
 @inline
 def normal_pair(stream: Stream) -> tuple[Lanes, Lanes]:
     """Two standard normal `float32` in each lane, by Box and Muller's method."""
-    radius = root(exponential(stream) * 2)
+    radius = sqrt(exponential(stream) * 2)
     half = convert(view(random_bits(stream), np.int32), np.float32) * (math.pi / 2**32)
     sine, cosine = half * polynomial(half * half, _SINE), polynomial(half * half, _COSINE)
     return radius * (1 - 2 * sine * sine), radius * (2 * sine * cosine)
 
 
 @inline
-def scatter(counts: Lanes, words: Words, stream: Stream) -> None:
-    """Set each lane's bit in `counts` (`float32`) of the words, chosen at random.
+def set_random_bits(counts: Lanes, words: Words, stream: Stream) -> None:
+    """For each lane, set its bit in a random subset of `words`, whose size is in `counts`.
 
-    Each is chosen with probability (those still to place) / (words left).
+    `counts` are `float32`. This is selection sampling: each word in turn is chosen with probability
+    (bits still to set) / (words left).
     """
     for index in range(len(words)):
         uniform = convert(view(random_bits(stream) >> 8, np.int32), np.float32) * 2.0**-24

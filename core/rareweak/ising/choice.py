@@ -1,12 +1,12 @@
-"""Which way to a null distribution a model takes, judged from the structure of Q and the field."""
+"""Choosing how to get a model's null distribution, from the structure of Q and the field."""
 
 from functools import partial
 
 from rareweak import cache
 from rareweak.ising.chains.certified import certified_chains
 from rareweak.ising.chains.moves import Moves
+from rareweak.ising.chains.overdispersed import OverdispersedStart, choose_moves
 from rareweak.ising.chains.runs import Chains
-from rareweak.ising.chains.survey import Dispersed, survey
 from rareweak.ising.chains.tempering import tempered_chains
 from rareweak.ising.exact import enumeration
 from rareweak.ising.exact.auxiliary import Auxiliary
@@ -17,35 +17,39 @@ from rareweak.ising.exact.transfer import band_law
 from rareweak.ising.marginals import site_probabilities
 from rareweak.ising.models.model import Model
 from rareweak.ising.nulls import ExchangeableNull, SampledNull, SymmetricNull
-from rareweak.ising.sampler import Traits
+from rareweak.ising.sampler import SamplerProperties
 from rareweak.ising.statistics import Statistics
 
 _LONGEST_MOVE = 32
-_LONGEST_MOVE_IF_DEAR = 8
-_DEAR_SWEEP = 1e-3  # seconds
+_LONGEST_MOVE_IF_SLOW = 8
+_SLOW_SWEEP = 1e-3  # seconds
 
 
 def null_for_tests(model: Model) -> SampledNull | ExchangeableNull:
-    """An exact law, exact draws, certified chains or exchangeable draws: the first that applies."""
+    """The null for testing observed data, by the best method that the model allows.
+
+    From best to worst, those are an exact distribution, exact draws, chains that are certified to
+    converge, and exchangeable draws that start from the data.
+    """
     return cache.remember(("ising", model.digest), lambda: _choose(model))
 
 
 def null_without_data(model: Model) -> SampledNull:
-    """The same, but with tempering in place of the draws that would start from the data."""
+    """The null where there are no data to start from, so tempering replaces exchangeable draws."""
     null = null_for_tests(model)
     if isinstance(null, SampledNull):
         return null
     return cache.remember(("tempered", model.digest), lambda: _tempered(null))
 
 
-def sampled_once(model: Model) -> SampledNull:
-    """`null_without_data` for a model that will not come again, and so stays out of the cache."""
+def uncached_null(model: Model) -> SampledNull:
+    """`null_without_data` for a model that is used only once, and would only fill the cache."""
     null = _choose(model)
     return null if isinstance(null, SampledNull) else _tempered(null)
 
 
 def _tempered(null: ExchangeableNull) -> SampledNull:
-    moves = Moves(null.moves.links)
+    moves = Moves(null.moves.packed)
     chains = tempered_chains(moves, null.measure)
     return SampledNull(("tempered", null.key), null.model, null.measure, moves, chains)
 
@@ -67,13 +71,15 @@ def _choose(model: Model) -> SampledNull | ExchangeableNull:
         return sampled(Auxiliary(model))
     if chains := certified_chains(model, moves, statistics):
         return sampled(chains)
-    limit = _LONGEST_MOVE if moves.seconds < _DEAR_SWEEP else _LONGEST_MOVE_IF_DEAR
-    moves, pilot = survey(moves, statistics, limit)
-    steps = max(2, (pilot.spacing + 1) // 2)  # a move goes that far forward, and as far back
+    limit = _LONGEST_MOVE if moves.seconds < _SLOW_SWEEP else _LONGEST_MOVE_IF_SLOW
+    moves, pilot = choose_moves(moves, statistics, limit)
+    steps = max(2, (pilot.thinning + 1) // 2)  # a move goes that far forward, and as far back
     mixed = None
     if pilot.mixed:
-        traits = Traits(
-            moves.name, pilot.spacing * moves.seconds, independent=False, certified=False
+        properties = SamplerProperties(
+            moves.name, pilot.thinning * moves.seconds, independent=False, certified=False
         )
-        mixed = Chains(moves, Dispersed(moves.links), pilot.elapsed, pilot.spacing, traits)
+        mixed = Chains(
+            moves, OverdispersedStart(moves.packed), pilot.elapsed, pilot.thinning, properties
+        )
     return ExchangeableNull(model.digest, model, statistics, moves, steps, pilot.r_hat, mixed)

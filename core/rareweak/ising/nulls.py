@@ -18,7 +18,7 @@ from rareweak.ising.chains.moves import Moves
 from rareweak.ising.drawing import draw_statistics
 from rareweak.ising.exact.symmetric import Symmetric
 from rareweak.ising.models.model import Model
-from rareweak.ising.sampler import Sampler, Traits
+from rareweak.ising.sampler import Sampler, SamplerProperties
 from rareweak.ising.spins import in_every_lane
 from rareweak.ising.splitting import SpinKernel
 from rareweak.ising.statistics import Statistics
@@ -59,7 +59,7 @@ class SampledNull(_IsingNull):
 
     @property
     def seconds_per_draw(self) -> float:
-        return (self.sampler.traits.seconds + self.measure.seconds) / LANES
+        return (self.sampler.properties.seconds + self.measure.seconds) / LANES
 
     def exact_law(self) -> DiscreteLaw | None:
         """The law of `magnetization`, and of whichever other statistics have one."""
@@ -109,7 +109,7 @@ class ExchangeableNull(_IsingNull):
     """For splitting, if the pilot chains mixed."""
 
     def move(self, states: Words, stream: Stream) -> None:
-        self.moves.there_and_back(states, stream, self.steps)
+        self.moves.advance_reversibly(states, stream, self.steps)
 
     def markov_kernel(self, spec: TestSpec) -> MarkovKernel | None:
         return self._kernel_from(self.chains, spec) if self.chains else None
@@ -137,8 +137,8 @@ class _Spokes:
     hub: Words
 
     @property
-    def traits(self) -> Traits:
-        return Traits(self.null.moves.name, self.null.seconds_per_draw * LANES)
+    def properties(self) -> SamplerProperties:
+        return SamplerProperties(self.null.moves.name, self.null.seconds_per_draw * LANES)
 
     def blocks(self, rng: np.random.Generator, count: int) -> Iterator[Words]:
         stream = lane_stream(rng)

@@ -28,7 +28,7 @@ from rareweak.ising.across_rows import AcrossRows, across_rows
 from rareweak.ising.choice import null_for_tests, null_without_data
 from rareweak.ising.drawing import draw_spins
 from rareweak.ising.fitting import reference_null
-from rareweak.ising.models.matrices import Matrix, from_matrix
+from rareweak.ising.models.matrices import CouplingMatrix, from_matrix
 from rareweak.ising.models.model import Model
 from rareweak.ising.nulls import ExchangeableNull, SampledNull
 from rareweak.ising.spins import read_spins
@@ -37,7 +37,7 @@ from rareweak.ising.theory import Norms, Theory, norms, theory
 from rareweak.plans import Task, planned
 from rareweak.version import __version__
 
-ModelLike: TypeAlias = Model | Matrix
+ModelLike: TypeAlias = Model | CouplingMatrix
 """A model, or a bare coupling matrix, which stands for `from_matrix` of it."""
 
 

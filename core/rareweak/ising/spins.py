@@ -1,4 +1,4 @@
-"""Binary data as callers code it, and as kernels hold it: 64 vectors to a word."""
+"""Checking a caller's binary data, and packing it into bits for the kernels."""
 
 from typing import Any, NoReturn
 
@@ -25,7 +25,7 @@ def read_rows(x: ArrayLike, name: str, least: int) -> Bools:
 
 
 def read_spins(x: ArrayLike, ndim: int, n: int, name: str = "x") -> Bools:
-    """Where `x`, coded 0/1, -1/+1 or as booleans, is +1; as rows of `n` sites."""
+    """Check spins coded as 0/1, -1/+1 or booleans. Returns rows of `n` sites, true at +1."""
     array = checks.numeric(x, name, ndim)
     if array.shape[-1] != n or not array.size:
         raise invalid((name,), f"has shape {array.shape}, but the null has {n} sites.")
@@ -37,6 +37,7 @@ def read_spins(x: ArrayLike, ndim: int, n: int, name: str = "x") -> Bools:
 
 
 def _refuse_coding(x: NDArray[Any], name: str) -> NoReturn:
+    """Raise an error for the first value that is no spin, or that mixes the two codings."""
     checks.require(np.isin(x, (-1, 0, 1)), x, name, _CODINGS)
     firsts = sorted((checks.first_position(x == down), down) for down in (0, -1))
     (earlier, one), (later, other) = firsts
@@ -46,7 +47,7 @@ def _refuse_coding(x: NDArray[Any], name: str) -> NoReturn:
 
 @kernel
 def pack(rows: Bools) -> Words:
-    """[row, site] as [block, site], with row r in lane r % 64 of block r // 64."""
+    """Pack booleans [row, site] into words [block, site]: row r is bit r % 64 of block r // 64."""
     blocks = np.zeros((-(-len(rows) // LANES), rows.shape[1]), dtype=np.uint64)
     for row in range(len(rows)):
         words, lane = blocks[row // LANES], np.uint64(row % LANES)

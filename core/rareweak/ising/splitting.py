@@ -19,8 +19,14 @@ from rareweak.compiled.jit import kernel
 from rareweak.compiled.lanes import LANES, where
 from rareweak.compiled.streams import Stream, lane_stream
 from rareweak.ising.chains import gibbs
-from rareweak.ising.links import Links, barrier, half_pull, panel_space, uniform_total
 from rareweak.ising.models.model import Model
+from rareweak.ising.packed_model import (
+    PackedModel,
+    gibbs_threshold,
+    half_local_field,
+    panel_space,
+    uniform_total,
+)
 from rareweak.ising.sampler import Sampler
 from rareweak.ising.spins import in_every_lane, pack, unpack
 from rareweak.ising.statistics import (
@@ -50,7 +56,7 @@ class SpinKernel(MarkovKernel):
         self, model: Model, sampler: Sampler, statistics: Statistics, spec: TestSpec
     ) -> None:
         self._sampler, self._statistics = sampler, statistics
-        self._links = Links.of(model, np.float32, panels=False)
+        self._packed = PackedModel.of(model, np.float32, panels=False)
         self.seconds = 1.5 * statistics.seconds
         signs = spec.reported[0].signs
         # Each half of hc_star is a mode of its own.
@@ -76,7 +82,7 @@ class SpinKernel(MarkovKernel):
     @functools.cached_property
     def is_reliable(self) -> bool:
         """Whether chains from all +1 and from all -1 soon join the rest, hiding no other phase."""
-        ends = np.repeat([[True], [False]], len(self._links.field), axis=1)
+        ends = np.repeat([[True], [False]], len(self._packed.field), axis=1)
         return not self._has_hidden_modes and bool(self.mixes_from(ends).all())
 
     def start(self, rng: np.random.Generator, blocks: int) -> States:
@@ -88,7 +94,7 @@ class SpinKernel(MarkovKernel):
             shape = len(states), 1 + int(2 * size * len(self._free))
             sites = self._free[rng.integers(len(self._free), size=shape)]
             lanes = rng.integers(2**LANES, size=shape, dtype=np.uint64)
-            _update(self._links, moved, sites, lanes, lane_stream(rng))
+            _update(self._packed, moved, sites, lanes, lane_stream(rng))
         return moved
 
     def measure(self, states: States) -> Floats:
@@ -122,7 +128,7 @@ class SpinKernel(MarkovKernel):
         joined = np.zeros(len(data), dtype=np.bool_)
         for sweeps in _RELAXING_SWEEPS:
             for words in blocks:
-                gibbs.sweep(self._links, words, stream, sweeps, False, 1.0)
+                gibbs.sweep(self._packed, words, stream, sweeps, False, 1.0)
             watched = self.measure(blocks)[: len(data), _WATCHED]
             joined |= ((watched >= self._range[0]) & (watched <= self._range[1])).all(axis=1)
             if joined.all():
@@ -154,17 +160,17 @@ def _is_tied(model: Model, rare: Ints) -> Bools:
 
 
 @kernel
-def _update(links: Links, blocks: Words, sites: Ints, lanes: Words, stream: Stream) -> None:
+def _update(packed: PackedModel, blocks: Words, sites: Ints, lanes: Words, stream: Stream) -> None:
     """Each of a block's `sites` in turn, in its `lanes`, so that copies of one state part ways."""
     for block in range(len(blocks)):
         words = blocks[block]
-        total, panel = uniform_total(links, words), panel_space(links, words)
+        total, panel = uniform_total(packed, words), panel_space(packed, words)
         for turn in range(sites.shape[1]):
             site = np.uint64(sites[block, turn])
-            bits = half_pull(links, words, site, total, panel, False) * 4 > barrier(
-                links, site, stream
+            bits = half_local_field(packed, words, site, total, panel, False) * 4 > gibbs_threshold(
+                packed, site, stream
             )
             changed = (bits ^ words[site]) & lanes[block, turn]
-            if links.uniform:
+            if packed.uniform:
                 total = where(changed, where(bits, total + 2, total - 2), total)
             words[site] ^= changed

@@ -11,14 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rareweak import checks
-from rareweak.arrays import Bools, Floats, Indices, Words
+from rareweak.arrays import Bools, Floats, Int32s, Words
 from rareweak.calibration.diagnostics import Mixing
 from rareweak.calibration.null import Alternative, Statistic, TestSpec
 from rareweak.compiled.functions import sigmoids
 from rareweak.compiled.jit import inline, kernel
-from rareweak.compiled.lanes import LANES, Lanes, load, maximum, minimum, spread, store, where
-from rareweak.ising.links import Links, half_pull, panel_space, uniform_total
+from rareweak.compiled.lanes import LANES, Lanes, broadcast, load, maximum, minimum, store, where
 from rareweak.ising.models.model import Model
+from rareweak.ising.packed_model import PackedModel, half_local_field, panel_space, uniform_total
 from rareweak.ising.spins import pack
 
 COLUMNS = MAGNETIZATION, CENTERED, HC_STAR, HC_EXCESS, HC_DEFICIT, ENERGY = range(6)
@@ -70,9 +70,9 @@ def mixing_of(table: Floats, records: int) -> Mixing:
 class Statistics:
     """Computes the table of `COLUMNS` under one model."""
 
-    order: Indices
+    order: Int32s
     """The sites, by their null probability of +1."""
-    links: Links
+    packed: PackedModel
     """The model with its sites in that order."""
     cuts: Bools
     """For each of the n + 1 gaps in `order`, whether it separates sites that do not tie."""
@@ -81,21 +81,21 @@ class Statistics:
     def of(cls, model: Model, probabilities: Floats) -> "Statistics":
         order = np.argsort(probabilities, kind="stable").astype(np.int32)
         cuts = np.diff(probabilities[order], prepend=-1.0, append=2.0) > _TIE
-        return cls(order, Links.of(model.reordered(order), np.float64), cuts)
+        return cls(order, PackedModel.of(model.reordered(order), np.float64), cuts)
 
     def of_rows(self, rows: Bools) -> Floats:
         """The table for [row, site]."""
-        return _measure(self.links, self.order, self.cuts, pack(rows), len(rows))
+        return _measure(self.packed, self.order, self.cuts, pack(rows), len(rows))
 
     def of_words(self, words: Words) -> Floats:
         """The table for every lane of [site] or of [block, site]."""
         blocks = words.reshape(-1, len(self.order))
-        return _measure(self.links, self.order, self.cuts, blocks, len(blocks) * LANES)
+        return _measure(self.packed, self.order, self.cuts, blocks, len(blocks) * LANES)
 
     @property
     def seconds(self) -> float:
         """The rough cost of one block."""
-        return 1.5e-7 * len(self.order) + 5e-9 * self.links.entries()
+        return 1.5e-7 * len(self.order) + 5e-9 * self.packed.entries()
 
 
 class _Scratch(NamedTuple):
@@ -108,7 +108,7 @@ class _Scratch(NamedTuple):
 
 
 @kernel
-def _measure(links: Links, order: Indices, cuts: Bools, blocks: Words, count: int) -> Floats:
+def _measure(packed: PackedModel, order: Int32s, cuts: Bools, blocks: Words, count: int) -> Floats:
     n = len(order)
     table, words = np.empty((count, 6)), np.empty(n, dtype=np.uint16)
     # Suffixes take a second pass, since total minus prefix would cancel. It reuses the first
@@ -116,13 +116,13 @@ def _measure(links: Links, order: Indices, cuts: Bools, blocks: Words, count: in
     passes = 2 if cuts[1:n].any() else 1
     shape = (n + 3 if passes == 2 and n <= _MOST_KEPT else _TILE, _PART)
     scratch = _Scratch(
-        np.zeros(shape), np.empty(shape), np.empty((5, _PART)), panel_space(links, words)
+        np.zeros(shape), np.empty(shape), np.empty((5, _PART)), panel_space(packed, words)
     )
     for first in range(0, count, _PART):
         block, shift = blocks[first // LANES], np.uint64(first % LANES)
         for place in range(n):
             words[place] = block[order[place]] >> shift
-        _scan(links, cuts, words, passes, scratch)
+        _scan(packed, cuts, words, passes, scratch)
         for lane in range(min(_PART, count - first)):
             spins, residuals, high, low, energy = scratch.sums[:, lane]
             row = table[first + lane]
@@ -133,20 +133,20 @@ def _measure(links: Links, order: Indices, cuts: Bools, blocks: Words, count: in
 
 
 @inline
-def _scan(links: Links, cuts: Bools, words: Part, passes: int, scratch: _Scratch) -> None:
+def _scan(packed: PackedModel, cuts: Bools, words: Part, passes: int, scratch: _Scratch) -> None:
     """Sum x, r and the energy, and find the extremes of z|z| over the prefixes and suffixes."""
-    n, total = len(words), uniform_total(links, words)
+    n, total = len(words), uniform_total(packed, words)
     tiles, kept = -(-n // _TILE), len(scratch.up) >= n
-    low, high = spread(np.inf, words), spread(-np.inf, words)
-    ups = energy = spread(0.0, words)
+    low, high = broadcast(np.inf, words), broadcast(-np.inf, words)
+    ups = energy = broadcast(0.0, words)
     for turn in range(passes):
         backward = turn == 1
-        residuals = variances = spread(0.0, words)
+        residuals = variances = broadcast(0.0, words)
         for tile in range(tiles):
             start = _TILE * (tiles - 1 - tile if backward else tile)
             size, row = min(_TILE, n - start), start if kept else 0
             if not (backward and kept):
-                more_ups, more_energy = _fill_tile(links, words, total, start, size, row, scratch)
+                more_ups, more_energy = _fill_tile(packed, words, total, start, size, row, scratch)
                 if not backward:
                     ups, energy = ups + more_ups, energy + more_energy
             for step in range(size):
@@ -169,15 +169,21 @@ def _scan(links: Links, cuts: Bools, words: Part, passes: int, scratch: _Scratch
 
 @inline
 def _fill_tile(
-    links: Links, words: Part, total: Lanes, start: int, size: int, row: int, scratch: _Scratch
+    packed: PackedModel,
+    words: Part,
+    total: Lanes,
+    start: int,
+    size: int,
+    row: int,
+    scratch: _Scratch,
 ) -> tuple[Lanes, Lanes]:
     """Write the probabilities of `size` sites from `row` on; return their +1 count and energy."""
-    ups = energy = spread(0.0, words)
+    ups = energy = broadcast(0.0, words)
     for place in range(size):
         site = np.uint64(start + place)
-        pull = half_pull(links, words, site, total, scratch.panel, False)
-        store(scratch.up, row + place, pull * 4 + 2 * links.field[site])
-        own = pull + links.field[site]
+        local_field = half_local_field(packed, words, site, total, scratch.panel, False)
+        store(scratch.up, row + place, local_field * 4 + 2 * packed.field[site])
+        own = local_field + packed.field[site]
         ups = where(words[site], ups + 1, ups)
         energy = where(words[site], energy + own, energy - own)
     # Four sites at a time, which hides the long latency of each.

@@ -15,7 +15,7 @@ from rareweak.ising.chains.bounding import dobrushin_coefficient
 from rareweak.ising.exact.cycle import is_cycle
 from rareweak.ising.models.model import Model
 
-Regime: TypeAlias = Literal[
+TemperatureRegime: TypeAlias = Literal[
     "independent",
     "high_temperature",
     "critical",
@@ -31,7 +31,7 @@ _SMALL = 64
 
 @dataclass(frozen=True)
 class Norms:
-    """Sizes of Q."""
+    """Norms of the coupling matrix Q, in which the theorems' conditions are stated."""
 
     row_sum: float
     """The largest row sum of abs(Q)."""
@@ -67,7 +67,7 @@ class Threshold:
 class Theory:
     """The theorems that cover a model, and their threshold."""
 
-    regime: Regime
+    regime: TemperatureRegime
     theorems: list[Theorem]
     threshold: Threshold | None = None
     """Left out if no theorem covers the model; `note` then says why."""
@@ -124,7 +124,7 @@ def theory(model: Model) -> Theory:
     return Theory(regime=regime, theorems=theorems, threshold=threshold, note=note)
 
 
-def _regime(model: Model) -> Regime:
+def _regime(model: Model) -> TemperatureRegime:
     """The phase that Q gives without a field."""
     if model.couplings.nnz:
         if is_cycle(model):
@@ -138,7 +138,7 @@ def _regime(model: Model) -> Regime:
     return "high_temperature" if theta < 1 else "low_temperature"
 
 
-def _theorem_numbers(model: Model, regime: Regime) -> list[int]:
+def _theorem_numbers(model: Model, regime: TemperatureRegime) -> list[int]:
     q, row_sum = model.couplings, model.row_sums(np.abs).max()
     if not q.nnz:
         own = {"independent": [1], "high_temperature": [1], "low_temperature": [2], "critical": [3]}

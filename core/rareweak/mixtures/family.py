@@ -17,11 +17,11 @@ from numpy.typing import ArrayLike
 from rareweak import checks
 from rareweak.arrays import Floats
 from rareweak.errors import InputError, invalid, within
-from rareweak.mixtures.log_ratio import Law
+from rareweak.mixtures.log_ratio import LogRatioLaw
 from rareweak.statistics.observations import ScoredObservations
 
-Vector: TypeAlias = Annotated[ArrayLike, "vector"]
-Matrix: TypeAlias = Annotated[ArrayLike, "matrix"]
+VectorParameter: TypeAlias = Annotated[ArrayLike, "vector"]
+MatrixParameter: TypeAlias = Annotated[ArrayLike, "matrix"]
 
 Regime: TypeAlias = Literal["moderate_deviations", "extreme_values", "single_signal"]
 
@@ -32,7 +32,7 @@ MAX_VALUE = 1e100
 MAX_COORDINATE = 1e6
 
 
-class Limit(NamedTuple):
+class AsymptoticBoundary(NamedTuple):
     """The detection boundary as n grows, and which case of its formula applies."""
 
     beta_star: float
@@ -40,13 +40,14 @@ class Limit(NamedTuple):
     convex: bool = True
     """Whether the rate function is convex."""
     tail_condition: bool = True
-    """Whether L has a moment beyond the first that grows only as a power of n."""
+    """Whether Kotekal's tail condition holds: a moment of L past the first is a power of n."""
 
 
 class RateFunction(NamedTuple):
-    """I(t), where log L / log n is near t with null probability n^-I(t); infinite where never."""
+    """The rate function I: log L / log n is near t with null probability n^-I(t)."""
 
     rate: Callable[[Floats], Floats]
+    """I at an array of t. It is infinite where log L / log n never is."""
     landmarks: tuple[float, ...] = ()
     """Points that a grid must include: isolated ones, and the ends of where I is finite."""
 
@@ -85,37 +86,40 @@ class Family(abc.ABC):
     strength: ClassVar[str] = "r"
     """The parameter that curves, inverses and power grids vary, from 0 to `strongest`."""
     strongest: ClassVar[float] = MAX_EXPONENT
-    naturals: ClassVar[Mapping[str, tuple[str, Callable[[float], float]]]] = {}
-    """For each natural parameter: the exponent that it stands for, and that times log n."""
+    natural_parameters: ClassVar[Mapping[str, tuple[str, Callable[[float], float]]]] = {}
+    """Parameters such as `mean`, which may be given in place of an exponent such as `r`.
+
+    Each maps to the exponent's name, and to a function that turns it into exponent * log n.
+    """
 
     @abc.abstractmethod
     def score(self, data: ArrayLike) -> ScoredObservations:
-        """Each observation's u = P(L(Y) >= L(observation)), for Y from P."""
+        """Turn each observation into its p-value: P(L(Y) >= L(observation)), for Y from P."""
 
     def draw(self, rng: np.random.Generator, count: int, n: int, signal: bool) -> Floats:
-        """`count` observations from Q, or from P, as they are in a study of n observations."""
-        self._lacks("cannot be sampled, since it does not say what its signal is")
+        """Draw `count` observations of a study of size n: from Q if `signal`, and else from P."""
+        self._unsupported("cannot be sampled, since it does not say what its signal is")
 
     def rate_function(self) -> RateFunction:
-        """Of log L under P."""
-        self._lacks("has no rate function, since it does not say how its signal grows with n")
+        """The large-deviations rate function of log L / log n under P."""
+        self._unsupported("has no rate function, since it does not say how its signal grows with n")
 
-    def limit(self) -> Limit | None:
-        """beta*, or None for a family that does not change with n."""
-        self._lacks("has no boundary, since it does not say what its signal is")
+    def limit(self) -> AsymptoticBoundary | None:
+        """The detection boundary as n grows, or None for a family that does not change with n."""
+        self._unsupported("has no boundary, since it does not say what its signal is")
 
-    def log_ratio_law(self, n: float) -> Law:
-        """Of log L, in a study of n observations."""
-        self._lacks("has no boundary, since it does not say what its signal is")
+    def log_ratio_law(self, n: float) -> LogRatioLaw:
+        """The distribution of log L under P and under Q, in a study of n observations."""
+        self._unsupported("has no boundary, since it does not say what its signal is")
 
-    def defaults(self) -> str:
-        """What `log_ratio_law` takes for parameters that were left out, as a sentence."""
+    def note_on_defaults(self) -> str:
+        """A sentence on what `log_ratio_law` assumes for parameters that were left out."""
         return ""
 
     def in_exponents(self, n: float) -> Self:
         """The same family at n, with any natural parameter turned into its exponent."""
         changes: dict[str, float | None] = {}
-        for natural, (exponent, times_log_n) in self.naturals.items():
+        for natural, (exponent, times_log_n) in self.natural_parameters.items():
             if getattr(self, natural) is not None:
                 changes |= {
                     natural: None,
@@ -126,19 +130,20 @@ class Family(abc.ABC):
     def with_strength(self, value: float) -> Self:
         """The same family with another value of its `strength` parameter."""
         if not hasattr(self, self.strength):
-            self._lacks("has no strength to vary")
+            self._unsupported("has no strength to vary")
         replaced = {
             natural: None
-            for natural, (exponent, _) in self.naturals.items()
+            for natural, (exponent, _) in self.natural_parameters.items()
             if exponent == self.strength
         }
         changes: dict[str, float | None] = {**replaced, self.strength: value}
         return dataclasses.replace(self, **changes)
 
-    def _lacks(self, reason: str) -> NoReturn:
+    def _unsupported(self, reason: str) -> NoReturn:
         raise InputError(f"The {self.kind} family {reason}.", ("family", "kind"))
 
-    def _need(self, name: str) -> Any:
+    def _required(self, name: str) -> Any:
+        """The value of a parameter that this use cannot do without."""
         value = getattr(self, name)
         if value is None:
             raise invalid(("family", name), f"is needed for this use of the {self.kind} family.")
@@ -149,14 +154,14 @@ class Family(abc.ABC):
         if getattr(self, name) is not None:
             object.__setattr__(self, name, check(getattr(self, name), name, *arguments))
 
-    def _exclude(self, first: str, second: str) -> None:
+    def _at_most_one(self, first: str, second: str) -> None:
         if getattr(self, first) is not None and getattr(self, second) is not None:
             raise invalid((second,), f"and {first} say the same thing; give only one.")
 
-    def _scaled(
+    def _natural_value(
         self, exponent: str, natural: str, n: float, formula: Callable[[float], float]
     ) -> float:
-        """A natural parameter: as given, or else `formula` of its exponent times log n."""
+        """The parameter `natural` if it was given, or else `formula(exponent * log n)`."""
         if getattr(self, natural) is not None:
             return float(getattr(self, natural))
         if getattr(self, exponent) is None:
@@ -170,7 +175,7 @@ class Family(abc.ABC):
 
 
 def half_square(mean: float) -> float:
-    """r log n, for the mean sqrt(2 r log n)."""
+    """The value of r log n at which sqrt(2 r log n) equals `mean`."""
     return mean**2 / 2
 
 

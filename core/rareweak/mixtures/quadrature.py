@@ -39,7 +39,8 @@ def log_integral(
             errors = scales + np.log(np.abs(series[:, -3:]).max(axis=1))
         estimates = totals.copy()
         np.logaddexp.at(estimates, which, areas)
-        # The last terms far overstate the error of the integral. Huge logs carry more rounding.
+        # The series' last terms far overstate the integral's error, so 1e-9 is tight enough.
+        # The second term allows for the rounding of very large logs.
         tolerance = np.log(1e-9 + 1e-13 * np.abs(peaks))
         done = (errors <= estimates[which] + tolerance) | (depth == _DEEPEST)
         np.logaddexp.at(totals, which[done], areas[done])
@@ -51,7 +52,11 @@ def log_integral(
 
 
 def interpolated(function: Callable[[Floats], Floats], points: Floats) -> Floats:
-    """A dear `function` at many points, from Chebyshev panels that are split until they fit it."""
+    """An expensive `function` at many points, by piecewise Chebyshev interpolation.
+
+    A piece is halved until the series fits it, or until it has so few points that they are computed
+    directly.
+    """
     distinct, places = np.unique(points, return_inverse=True)
     values, pending = np.empty(len(distinct)), [(0, len(distinct))]
     while pending:
@@ -81,5 +86,5 @@ def interpolated(function: Callable[[Floats], Floats], points: Floats) -> Floats
 
 
 def logit_from_tails(log_tail: Callable[[Floats, bool], Floats], scores: Floats) -> Floats:
-    """logit P(score >= each of `scores`), where `log_tail(scores, upper)` is dear."""
+    """The logit of P(score >= s) for each s of `scores`, from an expensive `log_tail(s, upper)`."""
     return interpolated(lambda at: log_tail(at, True) - log_tail(at, False), scores)

@@ -13,7 +13,7 @@ _UNDERFLOW = 1e-290
 
 
 def normal_logit(z: Floats) -> Floats:
-    """logit P(Z >= z). Works in pieces, so that ten million scores need no more such arrays."""
+    """The logit of P(Z >= z). It works in pieces, to keep its temporary arrays small."""
     logits = np.empty(len(z))
     for start in range(0, len(z), _CHUNK):
         piece = z[start : start + _CHUNK]
@@ -23,12 +23,12 @@ def normal_logit(z: Floats) -> Floats:
 
 
 def log_normal_density(z: Floats) -> Floats:
-    """Of the standard normal law."""
+    """The log density of the standard normal distribution."""
     return -(z**2) / 2 - math.log(2 * math.pi) / 2
 
 
 def log_cosh(x: Floats) -> Floats:
-    """Without overflow, and with its digits near 0."""
+    """log cosh x, which neither overflows for large x nor loses digits near 0."""
     size = np.abs(x)
     small = np.log1p(2 * np.sinh(np.minimum(size, 1) / 2) ** 2)
     large: Floats = size + np.log1p(np.exp(-2 * size)) - math.log(2)
@@ -47,7 +47,7 @@ def log_normal_interval(low: Floats, high: Floats, inside: bool) -> Floats:
     if not inside:
         outside: Floats = np.logaddexp(special.log_ndtr(low), special.log_ndtr(-high))
         return outside
-    flip = low + high > 0  # work in the lower tail, where the digits are
+    flip = low + high > 0  # mirror into the lower tail, where log_ndtr is precise
     near, far = (
         special.log_ndtr(np.where(flip, -low, high)),
         special.log_ndtr(np.where(flip, -high, low)),
@@ -74,7 +74,7 @@ def log_quadratic_tail(curvature: float, slope: float, level: Floats, upper: boo
 
 
 def log_chi_density(radius: Floats, degrees: int) -> Floats:
-    """Of the length of a standard normal vector."""
+    """The log density of the chi distribution: the length of a standard normal vector."""
     constant = (degrees / 2 - 1) * math.log(2) + math.lgamma(degrees / 2)
     return np.asarray(special.xlogy(degrees - 1, radius) - radius**2 / 2 - constant)
 

@@ -13,7 +13,11 @@ from rareweak.power.results import Power, Powers
 
 
 def powers(names: Sequence[str], rates: Floats, effective: Sequence[float]) -> Powers:
-    """`rates` are means of what a `Rule` gives, over this many `effective` replicates."""
+    """The power of each named statistic, with its interval.
+
+    `rates` has three rows: the rate of rejection, and that rate at the strict and the lenient end
+    of the critical value's interval. `effective` is each statistic's effective sample size.
+    """
     return dict(zip(names, map(_power, *rates.tolist(), effective), strict=True))
 
 
@@ -30,10 +34,14 @@ def _power(rate: float, strict: float, lenient: float, effective: float) -> Powe
 
 
 def effective_in_groups(rates: Floats, most: float) -> list[float]:
-    """The worth of replicates whose `rates`, [group, statistic], differ from group to group."""
+    """Each statistic's effective sample size, when replicates are correlated within groups.
+
+    `rates` are the rates of rejection as [group, statistic]. The more they vary between groups, the
+    smaller the result, which is never above `most`.
+    """
     groups, mean = len(rates), rates.mean(axis=0)
     variance = (
         rates.var(axis=0, ddof=1) / groups * (special.stdtrit(groups - 1, 0.975) / NORMAL_95) ** 2
     )
-    worth = np.divide(mean * (1 - mean), variance, out=np.full_like(mean, most), where=variance > 0)
-    return list(np.minimum(worth, most).tolist())
+    sizes = np.divide(mean * (1 - mean), variance, out=np.full_like(mean, most), where=variance > 0)
+    return list(np.minimum(sizes, most).tolist())

@@ -16,7 +16,7 @@ from rareweak.errors import invalid, within
 from rareweak.mixtures.family import WEAKEST, Family
 from rareweak.power.estimates import powers
 from rareweak.power.results import BoundaryPoint, Cell, PowerResult, Powers
-from rareweak.power.study import Axis, PowerOptions, Study, axis_values
+from rareweak.power.study import Axis, PowerOptions, PowerStudy, axis_values
 from rareweak.statistics.nulls import MultinomialNull, UniformNull
 from rareweak.statistics.precise import CATALOGUE, Tally, summarize
 
@@ -76,13 +76,13 @@ def of_mixture(
     return plans.complete(MixtureStudy(family, n, betas=betas, rs=rs, **options), "replicates")
 
 
-class _Test(NamedTuple):
+class _PreparedTest(NamedTuple):
     null: UniformNull | MultinomialNull
     reference: NullDistribution
     rule: Rule
 
 
-class MixtureStudy(Study):
+class MixtureStudy(PowerStudy):
     """The work of `of_mixture` as a plan, whose cells can be run separately.
 
     Parameters
@@ -120,8 +120,8 @@ class MixtureStudy(Study):
             strengths = axis_values(rs, "rs", 0, family.strongest)
         elif strengths == [None] and hasattr(family, family.strength):
             raise invalid(("rs",), f"is needed, since the family has no {family.strength}.")
-        ladder = [family.strongest / 2**power for power in range(30, -1, -1)]
-        self._lay_out(
+        search_grid = [family.strongest / 2**power for power in range(30, -1, -1)]
+        self._set_axes(
             Axis(
                 "beta",
                 None if betas is None else axis_values(betas, "betas", 0, 1),
@@ -130,14 +130,14 @@ class MixtureStudy(Study):
             Axis(
                 "r",
                 None if strengths is None else [_Strength(r) for r in strengths],
-                [r for r in ladder if r > 0.01],
+                [r for r in search_grid if r > 0.01],
             ),
             family.default_statistics,
         )
-        self._first = strengths[0] if strengths else 1.0
-        self._null(self._first)  # which needs every parameter
+        self._first_strength = strengths[0] if strengths else 1.0
+        self._null(self._first_strength)  # fails now, and not in a cell, if a parameter is missing
 
-    def _member(self, r: float | None) -> Family:
+    def _with_strength(self, r: float | None) -> Family:
         return (
             self._family
             if r is None
@@ -145,22 +145,23 @@ class MixtureStudy(Study):
         )
 
     def _signals(self, r: float | None, rng: np.random.Generator) -> Any:
-        """The scores of n signals: a family's score takes n from the number of observations."""
-        member = self._member(r)
+        """The scores of n signals. It is always n, because a family reads n from its data."""
+        member = self._with_strength(r)
         return member.score(member.draw(rng, self._n, self._n, signal=True))
 
     def _null(self, r: float | None) -> UniformNull | MultinomialNull:
         null: UniformNull | MultinomialNull = self._signals(r, PILOT.generator()).null
         return null
 
-    def _test(self, null: UniformNull | MultinomialNull) -> _Test:
-        def prepare() -> _Test:
+    def _test(self, null: UniformNull | MultinomialNull) -> _PreparedTest:
+        def prepare() -> _PreparedTest:
             reference = shared_distribution(null, self._spec, self.options)
-            return _Test(null, reference, Rule(reference, self.options.level))
+            return _PreparedTest(null, reference, Rule(reference, self.options.level))
 
         return cache.remember(("power", null.key, self.options), prepare)
 
-    def _powers(self, r: float | None, chance: float, seeds: SeedSequence) -> Powers:
+    def _powers(self, r: float | None, probability: float, seeds: SeedSequence) -> Powers:
+        """The power of each test when each observation is a signal with that probability."""
         test, chunk = (
             self._test(self._null(r) if self._is_discrete else UniformNull(self._n)),
             self.replicates,
@@ -170,74 +171,82 @@ class MixtureStudy(Study):
 
         def tables(start: int) -> Floats:
             rng = seeds.child(start).generator()
-            counts = rng.binomial(self._n, chance, min(chunk, self.replicates - start)).tolist()
-            return _tables(test.null, self._planted(r, counts, rng), seeds.child(start).child(0))
+            counts = rng.binomial(
+                self._n, probability, min(chunk, self.replicates - start)
+            ).tolist()
+            return _tables(
+                test.null, self._signal_logits(r, counts, rng), seeds.child(start).child(0)
+            )
 
         table = np.concatenate(resources.in_parallel(tables, range(0, self.replicates, chunk)))
         names = test.rule.names
         return powers(names, test.rule(table).mean(axis=0), [self.replicates] * len(names))
 
-    def _planted(
+    def _signal_logits(
         self, r: float | None, counts: Sequence[int], rng: np.random.Generator
     ) -> Iterator[Floats]:
         """The logits of each data set's signals."""
-        supply = np.empty(0)
+        drawn = np.empty(0)
         for count in counts:
-            if len(supply) < count:
-                supply = np.concatenate([supply, self._signals(r, rng).logits])
-            yield supply[:count]
-            supply = supply[count:]
+            if len(drawn) < count:
+                drawn = np.concatenate([drawn, self._signals(r, rng).logits])
+            yield drawn[:count]
+            drawn = drawn[count:]
 
     @functools.cached_property
     def _is_discrete(self) -> bool:
-        return isinstance(self._null(self._first), MultinomialNull)
+        return isinstance(self._null(self._first_strength), MultinomialNull)
 
     def _cell(self, sparsity: Any, strength: Any, seeds: SeedSequence) -> Cell:
         r = strength.value if isinstance(strength, _Strength) else strength
-        changes = self._is_discrete and self._null(r).key != self._null(self._first).key
-        size = self._powers(r, 0, self._source(0)) if changes else None
+        changes = self._is_discrete and self._null(r).key != self._null(self._first_strength).key
+        size = self._powers(r, 0, self._seeds(0)) if changes else None
         return Cell(self._powers(r, self._n**-sparsity, seeds), True, beta=sparsity, r=r, size=size)
 
     def _seconds_per_cell(self) -> float:
         return self.replicates * (2e-5 + (1e-8 if self._is_discrete else 5e-8) * self._n)
 
     def _summary(self, seeds: SeedSequence) -> dict[str, Any]:
-        test = self._test(self._null(self._first))
+        test = self._test(self._null(self._first_strength))
         return {
             "n": self._n,
             "kind": "mixture_power",
             "method": "simulation",
-            "size": self._powers(self._first, 0, seeds),
+            "size": self._powers(self._first_strength, 0, seeds),
             "boundary": self._boundary(),
             "calibration": test.reference.calibration(test.null.assumes),
         }
 
     def _boundary(self) -> list[BoundaryPoint]:
-        if self._first is None:
+        if self._first_strength is None:
             return []
         top = max([1.0, *(strength.value for strength in self._axes[1].values or [])])
         found = (
-            (self._member(r).limit(), r) for r in np.linspace(0, top, _BOUNDARY_POINTS).tolist()
+            (self._with_strength(r).limit(), r)
+            for r in np.linspace(0, top, _BOUNDARY_POINTS).tolist()
         )
         return [BoundaryPoint(limit.beta_star, r) for limit, r in found if limit]
 
 
 class _Strength(NamedTuple):
-    """A point on the axis of strengths; None for a family that has no such parameter."""
+    """A given strength. Its value is None for a family that has no strength parameter."""
 
     value: Any
 
 
 def _tables(
-    null: UniformNull | MultinomialNull, planted: Iterator[Floats], seeds: SeedSequence
+    null: UniformNull | MultinomialNull, signal_logits: Iterator[Floats], seeds: SeedSequence
 ) -> Floats:
     """The statistics of data sets that hold these signals, and null observations for the rest."""
     rng = seeds.generator()
     if isinstance(null, UniformNull):
         logits = (
-            np.append(signals, rng.logistic(size=null.n - len(signals))) for signals in planted
+            np.append(signals, rng.logistic(size=null.n - len(signals)))
+            for signals in signal_logits
         )
         return np.concatenate([summarize(Tally.continuous(values)).table for values in logits])
     levels = len(null.logits)
-    counts = np.array([np.bincount(null.logits.searchsorted(s), minlength=levels) for s in planted])
+    counts = np.array(
+        [np.bincount(null.logits.searchsorted(s), minlength=levels) for s in signal_logits]
+    )
     return null.table(counts + rng.multinomial(null.n - counts.sum(axis=1), null.probabilities))

@@ -18,13 +18,13 @@ from rareweak.ising.nulls import SymmetricNull
 from rareweak.ising.operations import ModelLike, as_known_model
 from rareweak.ising.statistics import spec_for
 from rareweak.ising.theory import theory
+from rareweak.power.alternative import AlternativeSampler
 from rareweak.power.estimates import effective_in_groups, powers
-from rareweak.power.planting import Planting
 from rareweak.power.results import BoundaryPoint, Cell, PowerResult, Powers
-from rareweak.power.study import Axis, PowerOptions, Study, axis_values
+from rareweak.power.study import Axis, PowerOptions, PowerStudy, axis_values
 
 MAX_STRENGTH = 20.0
-"""Its tanh is 1 in double precision."""
+"""A larger strength would change nothing, since tanh(20) is 1 in double precision."""
 
 _SPEC = spec_for("greater")
 
@@ -108,7 +108,7 @@ def of_ising(
     return plans.complete(study, "replicates")
 
 
-class IsingStudy(Study):
+class IsingStudy(PowerStudy):
     """The work of `of_ising` as a plan, whose cells can be run one at a time or on many machines.
 
     Parameters
@@ -140,16 +140,18 @@ class IsingStudy(Study):
         self._model = as_known_model(model)
         n = checks.integer(self._model.n, "n", 2, self._model.n)
         self._positions = None if positions is None else _distinct_sites(positions, n)
-        room = n if self._positions is None else len(self._positions)
+        available = n if self._positions is None else len(self._positions)
         counts, sizes = (
-            _counts(signals, sparsity_exponents, n, room),
-            _sizes(strengths, strength_exponents, n),
+            _signal_axis(signals, sparsity_exponents, n, available),
+            _strength_axis(strengths, strength_exponents, n),
         )
         if counts is None and positions is not None and (sizes is None or self._target is None):
-            counts = [_Given(room, None)]
-        self._lay_out(
+            counts = [_Coordinate(available, None)]
+        self._set_axes(
             Axis(
-                "signals", counts, [min(2**power, room) for power in range(room.bit_length() + 1)]
+                "signals",
+                counts,
+                [min(2**power, available) for power in range(available.bit_length() + 1)],
             ),
             Axis(
                 "strength", sizes, [0.0, *(MAX_STRENGTH / 4**power for power in range(7, -1, -1))]
@@ -157,19 +159,19 @@ class IsingStudy(Study):
             [statistic.name for statistic in _SPEC.reported],
         )
         self._null = null_without_data(self._model)
-        self._planting = Planting(self._model, self._null, self._positions)
+        self._alternative = AlternativeSampler(self._model, self._null, self._positions)
 
     @functools.cached_property
-    def _reference(self) -> NullDistribution:
+    def _distribution(self) -> NullDistribution:
         return shared_distribution(self._null, _SPEC, self.options)
 
     @functools.cached_property
     def _rule(self) -> Rule:
-        return Rule(self._reference, self.options.level)
+        return Rule(self._distribution, self.options.level)
 
     @functools.cached_property
     def _rejected_sums(self) -> Floats:
-        """For a symmetric model: what the rule says of each value of sum(x)."""
+        """For a symmetric model: whether each test rejects, for each value of sum(x)."""
         assert isinstance(self._null, SymmetricNull)
         rejected = self._rule(self._null.sampler.law().values)
         return rejected.reshape(self._model.n + 1, -1).astype(np.float64)
@@ -179,43 +181,44 @@ class IsingStudy(Study):
         return self._model.is_symmetric and self.options.calibration == "auto"
 
     def _powers(self, signals: int, strength: float, seeds: SeedSequence) -> tuple[Powers, bool]:
-        """With whether the draws were certified."""
+        """The power of each test against one signal, and whether its draws were certified."""
         names = self._rule.names
         if isinstance(self._null, SymmetricNull):
-            shares, worth = self._null.sampler.probabilities(signals, strength), math.inf
+            pmf, sample_size = self._null.sampler.probabilities(signals, strength), math.inf
             if not self._is_exact:
-                worth = self.replicates
-                shares = seeds.generator().multinomial(worth, shares) / worth
+                sample_size = self.replicates
+                pmf = seeds.generator().multinomial(sample_size, pmf) / sample_size
             return powers(
-                names, (shares @ self._rejected_sums).reshape(3, -1), [worth] * len(names)
+                names, (pmf @ self._rejected_sums).reshape(3, -1), [sample_size] * len(names)
             ), True
-        groups = self._planting.draw(signals, strength, self.replicates, seeds)
+        groups = self._alternative.draw(signals, strength, self.replicates, seeds)
         rejected = [self._rule(group.values) for group in groups]
-        worth = sum(len(group.values) * group.quality.efficiency for group in groups)
-        effective = [worth] * len(names)
+        sample_size = sum(len(group.values) * group.quality.efficiency for group in groups)
+        effective = [sample_size] * len(names)
         if len(groups) > 1:
             effective = effective_in_groups(
-                np.array([r[:, 0].mean(axis=0) for r in rejected]), worth
+                np.array([r[:, 0].mean(axis=0) for r in rejected]), sample_size
             )
         found = powers(names, np.concatenate(rejected).mean(axis=0), effective)
         return found, all(group.quality.certified for group in groups)
 
     def _cell(self, sparsity: Any, strength: Any, seeds: SeedSequence) -> Cell:
-        (signals, thinness), (size, weakness) = (
-            given if isinstance(given, _Given) else (given, None) for given in (sparsity, strength)
+        (signals, sparsity_exponent), (size, strength_exponent) = (
+            given if isinstance(given, _Coordinate) else (given, None)
+            for given in (sparsity, strength)
         )
         log_n = math.log(self._model.n)
-        if thinness is None and signals:
-            thinness = 1 - math.log(signals) / log_n
-        if weakness is None and size:
-            weakness = -math.log(math.tanh(size)) / log_n + 0.0
+        if sparsity_exponent is None and signals:
+            sparsity_exponent = 1 - math.log(signals) / log_n
+        if strength_exponent is None and size:
+            strength_exponent = -math.log(math.tanh(size)) / log_n + 0.0
         found, certified = self._powers(signals, size, seeds)
-        return Cell(found, certified, signals, size, thinness, weakness)
+        return Cell(found, certified, signals, size, sparsity_exponent, strength_exponent)
 
     def _seconds_per_cell(self) -> float:
         if self._model.is_symmetric:
             return 1e-4 + 5e-8 * self._model.n
-        return self._planting.seconds(self.replicates)
+        return self._alternative.seconds(self.replicates)
 
     def _summary(self, seeds: SeedSequence) -> dict[str, Any]:
         threshold = theory(self._model).threshold
@@ -226,12 +229,12 @@ class IsingStudy(Study):
             "method": "exact" if self._is_exact else "simulation",
             "size": self._powers(0, 0.0, seeds)[0],
             "boundary": [BoundaryPoint(0.0, top), BoundaryPoint(top, 0.0)] if top else [],
-            "calibration": self._reference.calibration(self._null.assumes),
+            "calibration": self._distribution.calibration(self._null.assumes),
         }
 
 
-class _Given(NamedTuple):
-    """A coordinate, and the exponent that it was given as."""
+class _Coordinate(NamedTuple):
+    """A number of signals or a strength, with the exponent that it was given as, if it was."""
 
     value: Any
     exponent: float | None
@@ -244,34 +247,36 @@ def _distinct_sites(positions: ArrayLike, n: int) -> Ints:
     return sites
 
 
-def _counts(
-    signals: ArrayLike | None, exponents: ArrayLike | None, n: int, room: int
-) -> list[_Given] | None:
+def _signal_axis(
+    signals: ArrayLike | None, exponents: ArrayLike | None, n: int, available: int
+) -> list[_Coordinate] | None:
     if exponents is None:
         if signals is None:
             return None
-        axis_values(signals, "signals", 0, room)
+        axis_values(signals, "signals", 0, available)
         return [
-            _Given(s, None)
-            for s in checks.indices(signals, "signals", 1, room + 1, "they").tolist()
+            _Coordinate(s, None)
+            for s in checks.indices(signals, "signals", 1, available + 1, "they").tolist()
         ]
     if signals is not None:
         raise invalid(("sparsity_exponents",), "and signals say the same thing; give only one.")
-    least = 1 - math.log(room) / math.log(n)
+    least = 1 - math.log(available) / math.log(n)
     return [
-        _Given(round(n ** (1 - e)), e)
+        _Coordinate(round(n ** (1 - e)), e)
         for e in axis_values(exponents, "sparsity_exponents", least, 1)
     ]
 
 
-def _sizes(strengths: ArrayLike | None, exponents: ArrayLike | None, n: int) -> list[_Given] | None:
+def _strength_axis(
+    strengths: ArrayLike | None, exponents: ArrayLike | None, n: int
+) -> list[_Coordinate] | None:
     if exponents is None:
         if strengths is None:
             return None
-        return [_Given(b, None) for b in axis_values(strengths, "strengths", 0, MAX_STRENGTH)]
+        return [_Coordinate(b, None) for b in axis_values(strengths, "strengths", 0, MAX_STRENGTH)]
     if strengths is not None:
         raise invalid(("strength_exponents",), "and strengths say the same thing; give only one.")
     return [
-        _Given(math.atanh(n**-e) if n**-e < 1 else MAX_STRENGTH, e)
+        _Coordinate(math.atanh(n**-e) if n**-e < 1 else MAX_STRENGTH, e)
         for e in axis_values(exponents, "strength_exponents", 0, 10)
     ]

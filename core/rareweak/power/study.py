@@ -23,7 +23,7 @@ MAX_REPLICATES = 1_000_000
 
 _SMALLEST_LEVEL = 1e-5  # for which the null takes ten million draws
 _TAIL_DRAWS = 100
-_HALVINGS = 12
+_BISECTIONS = 12
 _CELLS_IN_A_SEARCH = 35
 
 
@@ -39,12 +39,12 @@ class PowerOptions(TypedDict, total=False):
 
 
 class Axis(NamedTuple):
-    """A coordinate of the cells: the values to take, or None to search for one."""
+    """One coordinate of the grid. Its `values` are None if it is searched for a target power."""
 
     name: str
     values: Sequence[Any] | None
-    ladder: Sequence[float]
-    """Where a search looks first, from the least signal to the most."""
+    search_grid: Sequence[float]
+    """The values that a search tries before it bisects, from the least signal to the most."""
 
 
 def axis_values(values: ArrayLike, name: str, low: float, high: float) -> list[float]:
@@ -58,8 +58,8 @@ def axis_values(values: ArrayLike, name: str, low: float, high: float) -> list[f
     return list(map(float, array))
 
 
-class Study(abc.ABC):
-    """A `Plan` whose parts are its cells."""
+class PowerStudy(abc.ABC):
+    """A power study, as a `Plan` with one part for each cell of its grid."""
 
     def __init__(
         self,
@@ -81,7 +81,8 @@ class Study(abc.ABC):
         )
         self._statistic = statistic
 
-    def _lay_out(self, sparsity: Axis, strength: Axis, statistics: Sequence[str]) -> None:
+    def _set_axes(self, sparsity: Axis, strength: Axis, statistics: Sequence[str]) -> None:
+        """Check the two axes against `target_power`, and list the cells."""
         checks.choice(self._statistic, "statistic", [*statistics, "combined"])
         self._axes = sparsity, strength
         missing = [axis.name for axis in self._axes if axis.values is None]
@@ -116,7 +117,7 @@ class Study(abc.ABC):
         return self._seconds_per_cell() * (1 if self._target is None else _CELLS_IN_A_SEARCH)
 
     def part(self, index: int) -> Cell:
-        (sparsity, strength), seeds = self._points[index], self._source(1 + index)
+        (sparsity, strength), seeds = self._points[index], self._seeds(1 + index)
         if self._target is None:
             return self._cell(sparsity, strength, seeds)
         if sparsity is None:
@@ -124,7 +125,7 @@ class Study(abc.ABC):
         return self._search(self._axes[1], lambda value: self._cell(sparsity, value, seeds))
 
     def finish(self, parts: list[Cell]) -> PowerResult:
-        summary = self._summary(self._source(0))
+        summary = self._summary(self._seeds(0))
         replicates = 0 if summary["method"] == "exact" else self.replicates
         if not all(cell.certified for cell in parts):
             summary["calibration"] = dataclasses.replace(summary["calibration"], certified=False)
@@ -137,16 +138,19 @@ class Study(abc.ABC):
             **summary,
         )
 
-    def _source(self, index: int) -> SeedSequence:
+    def _seeds(self, index: int) -> SeedSequence:
         return SeedSequence(self._seed, (*REPLICATES, index))
 
     def _search(self, axis: Axis, cell_at: Callable[[float], Cell]) -> Cell:
-        """Every step uses the same random numbers, so that the power moves smoothly."""
+        """The cell with the least signal that has the target power, along `axis`.
+
+        Every step uses the same random numbers, so that the estimated power changes smoothly.
+        """
         cell_at, target = functools.cache(cell_at), self._target or 0.0
 
         def least(read: Callable[[Power], float]) -> float:
-            return _first(
-                axis.ladder, lambda at: read(cell_at(at).power[self._statistic]) >= target
+            return _first_reaching(
+                axis.search_grid, lambda at: read(cell_at(at).power[self._statistic]) >= target
             )
 
         cell = cell_at(least(lambda power: power.value))
@@ -157,14 +161,17 @@ class Study(abc.ABC):
         return dataclasses.replace(cell, solution=Solution(axis.name, reached, Interval(*ends)))
 
 
-def _first(ladder: Sequence[float], enough: Callable[[float], bool]) -> float:
-    """Climb, and then bisect. Power can fall again at absurd strengths, so this starts low."""
-    rung = next((rung for rung, value in enumerate(ladder) if enough(value)), None)
-    if not rung:
-        return ladder[-1 if rung is None else 0]
-    short, found = ladder[rung - 1], ladder[rung]
+def _first_reaching(search_grid: Sequence[float], enough: Callable[[float], bool]) -> float:
+    """The first value that is `enough`: walk along the grid, then bisect its last step.
+
+    The walk starts from the least signal, because power can fall again at extreme strengths.
+    """
+    index = next((index for index, value in enumerate(search_grid) if enough(value)), None)
+    if not index:
+        return search_grid[-1 if index is None else 0]
+    short, found = search_grid[index - 1], search_grid[index]
     whole = isinstance(found, int)
-    for _ in range(int(found).bit_length() if whole else _HALVINGS):
+    for _ in range(int(found).bit_length() if whole else _BISECTIONS):
         middle = (short + found) // 2 if whole else (short + found) / 2
         short, found = (short, middle) if enough(middle) else (middle, found)
     return found

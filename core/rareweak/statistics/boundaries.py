@@ -1,23 +1,25 @@
-"""The event that a statistic reaches a value, as a boundary for the empirical distribution.
+"""The event that a statistic reaches a value, written as a boundary-crossing event.
 
-Values are on the scale of the statistics' columns.
+Higher Criticism, Berk-Jones and the smallest p-value each reach a value exactly when the empirical
+distribution function of the p-values crosses some boundary. `crossing.py` gives the probability of
+that. Values are on the scale on which `precise.py` computes the statistics, not the reported one.
 """
 
 import math
 
 import numpy as np
 
-from rareweak.arrays import Floats, Indices
+from rareweak.arrays import Floats, Int32s
 from rareweak.calibration.ties import tie_threshold
 from rareweak.compiled.jit import inline, kernel
-from rareweak.statistics.crossing import Boundary
+from rareweak.statistics.crossing import CrossingBoundary
 from rareweak.statistics.precise import divergence, log_sigmoid
 
 
 def one_sided(
     n: int, *, hc: float | None = None, berk_jones: float | None = None, min_p: float | None = None
-) -> Boundary:
-    """For continuous p-values: any of the given statistics reaches its (positive) value."""
+) -> CrossingBoundary:
+    """The boundary at which continuous p-values bring any given statistic to its positive value."""
     logits = np.full((n + 1) // 2 if hc is None else n, -np.inf)
     if hc is not None:
         _raise_to_hc(logits, hc)
@@ -25,22 +27,23 @@ def one_sided(
         _raise_to_berk_jones(logits, n, berk_jones)
     if min_p is not None:
         logits[0] = max(logits[0], -min_p - math.log(-math.expm1(-min_p)))
-    # If a rank is below an earlier rank's time then so is that one, so times may be made to rise.
-    return Boundary(
+    # The i-th smallest p-value crosses if it is below threshold i. If it is below an earlier
+    # threshold then so is that earlier p-value, so a running maximum leaves the event unchanged.
+    return CrossingBoundary(
         np.maximum.accumulate(logits, out=logits), np.arange(1, len(logits) + 1, dtype=np.int32)
     )
 
 
-def two_sided(n: int, hc_star: float) -> Boundary:
-    """For continuous p-values: `hc` reaches the value, for them or for their complements."""
+def two_sided(n: int, hc_star: float) -> CrossingBoundary:
+    """The boundary at which continuous p-values, or their complements, bring `hc` to the value."""
     logits = np.full(n, -np.inf)
     _raise_to_hc(logits, hc_star)
-    return Boundary(*_with_mirror_image(logits))
+    return CrossingBoundary(*_with_mirror_image(logits))
 
 
-def two_sided_discrete(logits: Floats, n: int, hc_star: float) -> Boundary:
-    """For p-values that take the values with these `logits`, all below 1."""
-    return Boundary(*_discrete_limits(logits, n, hc_star))
+def two_sided_discrete(logits: Floats, n: int, hc_star: float) -> CrossingBoundary:
+    """The boundary of `hc_star` for discrete p-values, whose values below 1 have these `logits`."""
+    return CrossingBoundary(*_discrete_limits(logits, n, hc_star))
 
 
 @inline
@@ -50,7 +53,11 @@ def _log_sinh(value: float) -> float:
 
 @kernel
 def _raise_to_hc(logits: Floats, value: float) -> None:
-    """The odds o at which rank i = c n has z = b solve (c - (1 - c) o)^2 = o b^2 / n."""
+    """Raise each rank's threshold to the p-value at which its Higher Criticism equals `value`.
+
+    For rank i = c n and the z-score b, the odds o of that p-value solve (c - (1 - c) o)^2 = o b^2 /
+    n.
+    """
     n = len(logits)
     log_spread = 2 * _log_sinh(value) - math.log(n)
     spread = math.exp(min(log_spread, 300))
@@ -63,7 +70,11 @@ def _raise_to_hc(logits: Floats, value: float) -> None:
 
 @kernel
 def _raise_to_berk_jones(logits: Floats, n: int, value: float) -> None:
-    """Newton's method on the divergence, which is convex in the logit, from the last root."""
+    """Raise each rank's threshold to the p-value at which its Berk-Jones term equals `value`.
+
+    The term is convex in the logit, so Newton's method converges. Each rank starts from the roots
+    of the two before it.
+    """
     root = earlier = -math.inf
     for rank in range(1, (n + 1) // 2 + 1):
         if rank == n:
@@ -82,8 +93,8 @@ def _raise_to_berk_jones(logits: Floats, n: int, value: float) -> None:
 
 
 @kernel
-def _with_mirror_image(upper: Floats) -> tuple[Floats, Indices]:
-    """Merge N(t_i) >= i with N(1 - t_i) <= n - i."""
+def _with_mirror_image(upper: Floats) -> tuple[Floats, Int32s]:
+    """Add a lower boundary that mirrors the upper one: N(1 - t_i) <= n - i for N(t_i) >= i."""
     n = len(upper)
     logits, limits = np.empty(2 * n), np.empty(2 * n, dtype=np.int32)
     ahead = behind = 0
@@ -98,7 +109,8 @@ def _with_mirror_image(upper: Floats) -> tuple[Floats, Indices]:
 
 
 @kernel
-def _discrete_limits(levels: Floats, n: int, value: float) -> tuple[Floats, Indices]:
+def _discrete_limits(levels: Floats, n: int, value: float) -> tuple[Floats, Int32s]:
+    """At each possible p-value, the counts that are high or low enough to reach `value`."""
     logits, limits = np.empty(2 * len(levels)), np.empty(2 * len(levels), dtype=np.int32)
     log_z, size = _log_sinh(max(tie_threshold(value), 1e-300)), 0
     for logit in levels:

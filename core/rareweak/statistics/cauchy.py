@@ -13,16 +13,16 @@ from scipy import special
 
 _RAY = np.exp(0.6j * np.pi)
 _STEP = 0.05
-_POINTS = np.exp(np.arange(-32, 5.2, _STEP)) * _RAY  # s times the observed sum
+_POINTS = np.exp(np.arange(-32, 5.2, _STEP)) * _RAY  # the transform's argument times the sum
 _FAR = 40.0  # past this asinh, the first-order tail is exact in doubles
 
 
 def log_cauchy_tail(column: float, n: int) -> float:
-    """log P(asinh(cauchy) >= column)."""
+    """The log null probability that asinh of the statistic of n p-values is `column` or more."""
     if column > _FAR:
         return math.log(2 / math.pi) - column
     mean = math.sinh(column)
-    # The left tail of the sum vanishes doubly exponentially, before the contour starts to cancel.
+    # The sum is almost never this low, so the p-value is 1. The integral would lose its digits.
     if mean <= max((math.log(n) - 6) / math.pi, 0):
         return 0.0
     gap = _one_minus_transform(_POINTS / (n * mean))

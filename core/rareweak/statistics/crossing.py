@@ -1,11 +1,14 @@
 """The probability that the empirical distribution of n uniform values crosses a boundary.
 
-The values are a Poisson process given n points. Its surviving mass is carried from check to check,
-and the answer is the sum of what crosses first at each, so nothing cancels however small it is.
+N(t) is the number of values up to t. A boundary is a list of checks, each of which fails if N(t) is
+too high, or too low, at one t. The values are treated as a Poisson process, conditioned at the end
+on having n points. The probability mass of each count that has not yet crossed is carried from
+check to check. The answer is the sum of the mass that first crosses at each check, so nothing
+cancels however small it is.
 
-Three things are dropped, each by less than `epsilon` times the answer: checks that hardly ever
+Three things are dropped, each worth less than `epsilon` times the answer: checks that hardly ever
 fail, counts that are hardly ever reached, and jumps that are rare even on the way to those counts.
-States far from the boundary pass a whole block of checks in one convolution, and only those near it
+Counts far from the boundary pass a whole block of checks in one convolution, and only those near it
 go through shorter blocks, so the work grows as n log n.
 """
 
@@ -14,44 +17,47 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rareweak.arrays import Floats, Indices
+from rareweak.arrays import Floats, Int32s
 from rareweak.compiled.jit import inline, kernel
 from rareweak.compiled.lanes import load_from, store
 from rareweak.statistics.precise import divergence, log_sigmoid
 
 _ACCURACY = 1e-10
 _SMALLEST = math.log(1e-280)  # below this the masses would underflow
-_LEAF = 32
+_SMALLEST_BLOCK = 32
 _FAN_OUT = 8
-_NARROW = 160  # fewer states than this are not worth splitting
-_WIDTH = 32
+_FEW_COUNTS = 160  # so few counts are not worth dividing into safe ones and the rest
+_WIDTH = 32  # counts that a convolution handles at once
 _LONG_JUMP = 256
 _RECIPROCALS = 1 / np.arange(1, _LONG_JUMP + 2)
 
 
-class Boundary(NamedTuple):
+class CrossingBoundary(NamedTuple):
     """Checks on N(t), the number of values up to t, in increasing order of t."""
 
     logits: Floats
-    """Of each t."""
-    limits: Indices
+    """The logit of each check's t."""
+    limits: Int32s
     """A limit c > 0 is crossed by N(t) >= c, and a limit -c <= 0 by N(t) <= c."""
 
 
-def log_crossing(boundary: Boundary, n: int) -> tuple[float, float]:
-    """Logs of a lower and an upper bound, which are equal above 1e-280. Consumes `boundary`."""
+def log_crossing(boundary: CrossingBoundary, n: int) -> tuple[float, float]:
+    """The logs of a lower and an upper bound on the probability that any check fails.
+
+    The two are equal for probabilities above 1e-280. The arrays of `boundary` are overwritten.
+    """
     if not len(boundary.limits):
         return -math.inf, -math.inf
     epsilon = _ACCURACY / len(boundary.limits)
-    least = _log_likeliest(*boundary, n)
+    least = _log_lower_bound(*boundary, n)
     kept = _drop_unlikely(*boundary, n, least + math.log(epsilon))
     logits, limits = boundary.logits[:kept], boundary.limits[:kept]
     if least < _SMALLEST:
         return least, max(least, _log_union_bound(logits, limits, n))
     odds = np.exp(logits, out=logits)
-    rarity = -math.log(epsilon)
-    walk = _Walk(odds, limits, n, epsilon, rarity, rarity - least, _log_poisson(n, float(n)))
-    crossed = _advance(walk, 0, np.ones(1), 0, kept)[2]
+    cutoff = -math.log(epsilon)
+    process = _Process(odds, limits, n, epsilon, cutoff, cutoff - least, _log_poisson(n, float(n)))
+    crossed = _advance(process, 0, np.ones(1), 0, kept)[2]
     return (min(math.log(crossed), 0.0),) * 2
 
 
@@ -63,14 +69,17 @@ def _log_binomial(count: int, n: int, logit: float) -> float:
 
 @inline
 def _log_chernoff(logit: float, limit: int, n: int) -> float:
-    """At least the log probability that one check fails."""
+    """Chernoff's upper bound on the log probability that one check fails."""
     beyond_mean = (abs(limit) - n / (1 + math.exp(-logit))) * (1 if limit > 0 else -1) >= 0
     return -divergence(abs(limit), n, logit) if beyond_mean else 0.0
 
 
 @kernel
-def _log_likeliest(logits: Floats, limits: Indices, n: int) -> float:
-    """A lower bound: the probability of just failing a check. The likeliest are at the ends."""
+def _log_lower_bound(logits: Floats, limits: Int32s, n: int) -> float:
+    """A lower bound on the answer: the largest probability that a count equals its limit.
+
+    The largest are near the two ends of the boundary, so checks in the middle are only sampled.
+    """
     best, index = -math.inf, 0
     while index < len(limits):
         best = max(best, _log_binomial(abs(limits[index]), n, logits[index]))
@@ -79,7 +88,8 @@ def _log_likeliest(logits: Floats, limits: Indices, n: int) -> float:
 
 
 @kernel
-def _drop_unlikely(logits: Floats, limits: Indices, n: int, log_negligible: float) -> int:
+def _drop_unlikely(logits: Floats, limits: Int32s, n: int, log_negligible: float) -> int:
+    """Move the checks that may matter to the front of the arrays, and return their number."""
     kept = 0
     for index in range(len(limits)):
         if _log_chernoff(logits[index], limits[index], n) >= log_negligible:
@@ -89,8 +99,12 @@ def _drop_unlikely(logits: Floats, limits: Indices, n: int, log_negligible: floa
 
 
 @kernel
-def _log_union_bound(logits: Floats, limits: Indices, n: int) -> float:
-    """At the last upper check that a path fails, its count is below the next upper limit."""
+def _log_union_bound(logits: Floats, limits: Int32s, n: int) -> float:
+    """An upper bound on the answer: the sum over the checks of the probability of failing there.
+
+    Each path is counted only at the last upper check that it fails. Its count there is below the
+    next upper limit, which shortens each binomial tail.
+    """
     total, next_limit = -math.inf, 2 * n
     for index in range(len(limits) - 1, -1, -1):
         count, logit = abs(limits[index]), logits[index]
@@ -105,57 +119,60 @@ def _log_union_bound(logits: Floats, limits: Indices, n: int) -> float:
     return total
 
 
-class _Walk(NamedTuple):
+class _Process(NamedTuple):
+    """The boundary and the tolerances, which every step of the recursion reads."""
+
     odds: Floats
-    """t / (1 - t) of each check, from which both t and 1 - t follow without loss."""
-    limits: Indices
+    """The odds t / (1 - t) of each check, from which both t and 1 - t follow without rounding."""
+    limits: Int32s
     n: int
     epsilon: float
-    jump_rarity: float
-    """-log(epsilon)."""
-    count_rarity: float
-    """-log(epsilon times the answer)."""
+    jump_cutoff: float
+    """-log(epsilon). Jumps whose log probability is below minus this are dropped."""
+    count_cutoff: float
+    """-log(epsilon times the answer), which does the same for counts."""
     log_condition: float
     """The log probability of exactly n points."""
 
 
 @inline
-def _time(walk: _Walk, check: int) -> tuple[float, float]:
-    """t and 1 - t; check -1 is the start."""
-    odds = walk.odds[check] if check >= 0 else 0.0
+def _time(process: _Process, check: int) -> tuple[float, float]:
+    """The t of a check, and 1 - t. Check -1 stands for t = 0."""
+    odds = process.odds[check] if check >= 0 else 0.0
     rest = 1 / (1 + odds)
     return odds * rest, rest
 
 
 @inline
 def _span(start: tuple[float, float], stop: tuple[float, float]) -> float:
+    """The length between two results of `_time`, from whichever of t and 1 - t is more precise."""
     return max(stop[0] - start[0] if stop[0] < 0.5 else start[1] - stop[1], 0.0)
 
 
 @inline
-def _reach(walk: _Walk, time: tuple[float, float]) -> tuple[float, float]:
-    """The counts that matter at a time, by Bernstein's inequality."""
-    mean = walk.n * time[0]
-    slack = math.sqrt(2 * walk.count_rarity * mean * time[1]) + 2 * walk.count_rarity / 3
-    return max(mean - slack, 0.0), min(mean + slack, walk.n)
+def _likely_counts(process: _Process, time: tuple[float, float]) -> tuple[float, float]:
+    """The range of N(t) outside which the mass is negligible, by Bernstein's inequality."""
+    mean = process.n * time[0]
+    slack = math.sqrt(2 * process.count_cutoff * mean * time[1]) + 2 * process.count_cutoff / 3
+    return max(mean - slack, 0.0), min(mean + slack, process.n)
 
 
 @inline
-def _surplus(walk: _Walk, mean: float) -> float:
-    """How far a Poisson count strays above its mean, bar `epsilon`."""
-    return math.sqrt(2 * walk.jump_rarity * mean) + walk.jump_rarity / 3
+def _poisson_margin(process: _Process, mean: float) -> float:
+    """How far above its mean a Poisson count can be, except with probability `epsilon`."""
+    return math.sqrt(2 * process.jump_cutoff * mean) + process.jump_cutoff / 3
 
 
 @inline
-def _jumps(walk: _Walk, start: int, stop: int) -> tuple[float, int, int]:
+def _increment_range(process: _Process, start: int, stop: int) -> tuple[float, int, int]:
     """The mean, least and most points that arrive from before check `start` to check `stop - 1`."""
-    end = _time(walk, stop - 1)
-    span = _span(_time(walk, start - 1), end)
-    low, high = _reach(walk, end)
+    end = _time(process, stop - 1)
+    span = _span(_time(process, start - 1), end)
+    low, high = _likely_counts(process, end)
     # Given k points by the end, this stretch holds a binomial number of them.
     slow, fast = low * span / end[0], high * span / end[0]
-    least = max(slow - math.sqrt(2 * walk.jump_rarity * slow), 0.0)
-    return walk.n * span, int(least), int(min(fast + _surplus(walk, fast), high))
+    least = max(slow - math.sqrt(2 * process.jump_cutoff * slow), 0.0)
+    return process.n * span, int(least), int(min(fast + _poisson_margin(process, fast), high))
 
 
 @inline
@@ -171,12 +188,15 @@ def _poisson(mean: float, least: int, weights: Floats) -> None:
 
 @inline
 def _short_poisson(mean: float, fast: float, epsilon: float, weights: Floats) -> int:
-    """The same from 0 on, until they would be rare even at the mean `fast`. Returns how many."""
-    weight, rarity = math.exp(-mean), 1.0
+    """Fill `weights` with the Poisson probabilities from 0 on, and return how many were needed.
+
+    It stops where they would be negligible even at the larger mean `fast`.
+    """
+    weight, bound = math.exp(-mean), 1.0
     for size in range(len(weights)):
         weights[size] = weight
-        weight, rarity = weight * (mean * _RECIPROCALS[size]), rarity * (fast * _RECIPROCALS[size])
-        if rarity < epsilon:
+        weight, bound = weight * (mean * _RECIPROCALS[size]), bound * (fast * _RECIPROCALS[size])
+        if bound < epsilon:
             break
     return size + 1
 
@@ -185,7 +205,11 @@ def _short_poisson(mean: float, fast: float, epsilon: float, weights: Floats) ->
 def _convolve(
     source: Floats, start: int, weights: Floats, taps: int, target: Floats, rows: tuple[int, int]
 ) -> None:
-    """Row `rows[0]` of `target` lines up with `source[start]`, which has zeros around it."""
+    """Convolve `source` with the first `taps` of `weights`, into a range of rows of `target`.
+
+    A row is `_WIDTH` values. Row `rows[0]` lines up with `source[start]`, and `source` must be
+    padded with zeros on both sides.
+    """
     for row in range(rows[0], rows[1]):
         at = start + (row - rows[0]) * _WIDTH
         even = load_from(source, at, _WIDTH) * weights[0]
@@ -204,8 +228,11 @@ def _whole_rows(size: int) -> int:
 
 
 @kernel
-def _leap(mass: Floats, mean: float, least: int, most: int) -> Floats:
-    """`mass` after some jumps, with no checks; it then starts the least jump further on."""
+def _add_poisson(mass: Floats, mean: float, least: int, most: int) -> Floats:
+    """The mass of each count after adding a Poisson increment between `least` and `most`.
+
+    No check is applied. The result's first count is that of `mass` plus `least`.
+    """
     taps = most - least + 1
     weights = np.empty(taps)
     _poisson(mean, least, weights)
@@ -220,13 +247,17 @@ def _leap(mass: Floats, mean: float, least: int, most: int) -> Floats:
 
 
 @inline
-def _crossed(walk: _Walk, check: int, mass: Floats, origin: int, low: int, high: int) -> float:
-    """The probability, given n points in all, of the counts from `low` to `high` that fail the
-    check. `mass[origin + count]` is their mass, and is cleared."""
-    n, limit = walk.n, abs(walk.limits[check])
-    to_come, total = n * _time(walk, check)[1], 0.0
+def _remove_crossed(
+    process: _Process, check: int, mass: Floats, origin: int, low: int, high: int
+) -> float:
+    """Clear the counts from `low` to `high` that fail a check, and return their probability.
+
+    `mass[origin + count]` is a count's mass. The probability is conditional on n points in all.
+    """
+    n, limit = process.n, abs(process.limits[check])
+    to_come, total = n * _time(process, check)[1], 0.0
     # Horner's rule towards the limit, on the Poisson probabilities of the points still to come.
-    if walk.limits[check] > 0:
+    if process.limits[check] > 0:
         nearest, scale = max(limit, low), 1 / to_come
         for count in range(high, nearest - 1, -1):
             at = np.uint64(origin + count)
@@ -238,7 +269,7 @@ def _crossed(walk: _Walk, check: int, mass: Floats, origin: int, low: int, high:
             mass[origin + count] = 0
     if total == 0:
         return 0.0
-    return total * math.exp(_log_poisson(n - nearest, to_come) - walk.log_condition)
+    return total * math.exp(_log_poisson(n - nearest, to_come) - process.log_condition)
 
 
 @kernel
@@ -257,23 +288,25 @@ def _log_poisson(count: int, mean: float) -> float:
 
 
 @kernel
-def _step(
-    walk: _Walk, first: int, mass: Floats, start: int, stop: int
+def _advance_close_checks(
+    process: _Process, first: int, mass: Floats, start: int, stop: int
 ) -> tuple[int, Floats, float]:
-    """`_advance`, one check at a time, where they are close together."""
-    most, last = _jumps(walk, start, stop)[2], first + len(mass) - 1
-    top, margin = min(last + most, walk.n), _whole_rows(most + 1) * _WIDTH
+    """`_advance` by one check at a time, for checks so close that few points fall between them."""
+    most, last = _increment_range(process, start, stop)[2], first + len(mass) - 1
+    top, margin = min(last + most, process.n), _whole_rows(most + 1) * _WIDTH
     states = np.zeros((2, margin + _whole_rows(top - first + 1) * _WIDTH))
     for index, value in enumerate(mass):
         states[start % 2, margin + index] = value
     origin, weights = margin - first, np.empty(most + 1)
-    low, high, crossed = _alternate(walk, states, origin, (first, last, top), start, stop, weights)
+    low, high, crossed = _advance_in_place(
+        process, states, origin, (first, last, top), start, stop, weights
+    )
     return low, states[stop % 2, origin + low : origin + max(high + 1, low)], crossed
 
 
 @inline
-def _alternate(
-    walk: _Walk,
+def _advance_in_place(
+    process: _Process,
     states: Floats,
     origin: int,
     counts: tuple[int, int, int],
@@ -281,25 +314,32 @@ def _alternate(
     stop: int,
     weights: Floats,
 ) -> tuple[int, int, float]:
-    """Step between the two rows of `states`, which hold a count's mass at `origin + count`."""
-    (low, high, top), time, crossed = counts, _time(walk, start - 1), 0.0
-    rate = _reach(walk, time)[1] / time[0]  # of the fastest paths that matter, which only falls
+    """Apply each check in turn, reading one row of `states` and writing the other.
+
+    A count's mass is at `origin + count`. Returns the lowest and highest counts that survive, and
+    the probability that crossed.
+    """
+    (low, high, top), time, crossed = counts, _time(process, start - 1), 0.0
+    # The highest rate of arrivals that matters. It falls with t, so this bounds it from here on.
+    rate = _likely_counts(process, time)[1] / time[0]
     rows = _whole_rows(origin + high + 1)
     for check in range(start, stop):
-        before, time = time, _time(walk, check)
+        before, time = time, _time(process, check)
         span = _span(before, time)
-        taps = _short_poisson(walk.n * span, min(rate * span, len(weights)), walk.epsilon, weights)
+        taps = _short_poisson(
+            process.n * span, min(rate * span, len(weights)), process.epsilon, weights
+        )
         old, new = states[check % 2], states[(check + 1) % 2]
-        # Whole rows are written, so a little mass past `top` rides along, harmlessly.
+        # Whole rows are written, so a little mass past `top` is kept too, which does no harm.
         rows = max(rows, _whole_rows(origin + min(high + taps - 1, top) + 1))
         high, first_row = min(high + taps - 1, rows * _WIDTH - 1 - origin), (origin + low) // _WIDTH
         _convolve(old, first_row * _WIDTH, weights, taps, new, (first_row, rows))
-        limit = walk.limits[check]
+        limit = process.limits[check]
         if 0 < limit <= high:
-            crossed += _crossed(walk, check, new, origin, low, high)
+            crossed += _remove_crossed(process, check, new, origin, low, high)
             high = limit - 1
         elif limit <= 0 and -limit >= low:
-            crossed += _crossed(walk, check, new, origin, low, high)
+            crossed += _remove_crossed(process, check, new, origin, low, high)
             for count in range(low, min(-limit, high) + 1):
                 old[origin + count] = 0
             low = 1 - limit
@@ -309,17 +349,17 @@ def _alternate(
 
 
 @kernel
-def _stride(
-    walk: _Walk, first: int, mass: Floats, start: int, stop: int
+def _advance_distant_checks(
+    process: _Process, first: int, mass: Floats, start: int, stop: int
 ) -> tuple[int, Floats, float]:
-    """`_advance`, one check at a time, where they may be far apart."""
+    """`_advance` by one check at a time, for checks that may have many points between them."""
     crossed = 0.0
     for check in range(start, stop):
-        mean, least, most = _jumps(walk, check, check + 1)
-        mass, first = _leap(mass, mean, least, most), first + least
-        lowest, highest = _reach(walk, _time(walk, check))
+        mean, least, most = _increment_range(process, check, check + 1)
+        mass, first = _add_poisson(mass, mean, least, most), first + least
+        lowest, highest = _likely_counts(process, _time(process, check))
         low, high = max(first, int(lowest)), min(first + len(mass) - 1, int(highest))
-        crossed += _crossed(walk, check, mass, -first, low, high)
+        crossed += _remove_crossed(process, check, mass, -first, low, high)
         first, mass = _without_zeros(low, mass[low - first : max(high + 1, low) - first])
         if not len(mass):
             break
@@ -337,20 +377,20 @@ def _without_zeros(first: int, mass: Floats) -> tuple[int, Floats]:
 
 
 @inline
-def _safe_counts(walk: _Walk, start: int, stop: int) -> tuple[float, float]:
+def _safe_counts(process: _Process, start: int, stop: int) -> tuple[float, float]:
     """The counts before check `start` that can fail none of the checks up to `stop`."""
-    begin = _time(walk, start - 1)
-    low, high = _reach(walk, begin)
+    begin = _time(process, start - 1)
+    low, high = _likely_counts(process, begin)
     slow, fast = low / begin[0], high / begin[0]
     lowest, highest, span = -math.inf, math.inf, 0.0
     for check in range(start, stop):
-        span, limit = _span(begin, _time(walk, check)), walk.limits[check]
+        span, limit = _span(begin, _time(process, check)), process.limits[check]
         if limit > 0:
             highest = min(highest, limit - 1 - fast * span)
         else:
             lowest = max(lowest, 1 - limit - slow * span)
-    return lowest + math.sqrt(2 * walk.jump_rarity * slow * span), highest - _surplus(
-        walk, fast * span
+    return lowest + math.sqrt(2 * process.jump_cutoff * slow * span), highest - _poisson_margin(
+        process, fast * span
     )
 
 
@@ -363,26 +403,28 @@ def _add(total: Floats, origin: int, first: int, mass: Floats) -> None:
 
 @kernel
 def _advance(
-    walk: _Walk, first: int, mass: Floats, start: int, stop: int
+    process: _Process, first: int, mass: Floats, start: int, stop: int
 ) -> tuple[int, Floats, float]:
-    """Carry the masses of the counts from `first` on through the checks from `start` to `stop`.
+    """Carry the mass of each count through the checks from `start` up to `stop`.
 
-    Returns their new first count, their masses, and the probability that crossed.
+    `mass[0]` belongs to the count `first`. Returns the new first count, the new masses, and the
+    probability that crossed. Within each block of checks, the counts that cannot fail take one
+    convolution, and the others recurse into smaller blocks.
     """
-    crossed, block = 0.0, _LEAF
+    crossed, block = 0.0, _SMALLEST_BLOCK
     while block * _FAN_OUT < stop - start:
         block *= _FAN_OUT
     for begin in range(start, stop, block):
         if not len(mass):
             break
         end = min(begin + block, stop)
-        mean, least, most = _jumps(walk, begin, end)
-        low, high = _reach(walk, _time(walk, end - 1))
+        mean, least, most = _increment_range(process, begin, end)
+        low, high = _likely_counts(process, _time(process, end - 1))
         origin = max(first + least, int(low))
         result = np.zeros(max(min(first + len(mass) + most, int(high) + 1) - origin, 0))
         cut_low = cut_high = len(mass)
-        if begin and (len(mass) > _NARROW or block > _LEAF):
-            lowest, highest = _safe_counts(walk, begin, end)
+        if begin and (len(mass) > _FEW_COUNTS or block > _SMALLEST_BLOCK):
+            lowest, highest = _safe_counts(process, begin, end)
             safe = (
                 int(min(max(lowest - first + 1, 0), len(mass))),
                 int(max(min(highest - first + 1, len(mass)), 0)),
@@ -393,17 +435,17 @@ def _advance(
                     result,
                     origin,
                     first + cut_low + least,
-                    _leap(mass[cut_low:cut_high], mean, least, most),
+                    _add_poisson(mass[cut_low:cut_high], mean, least, most),
                 )
         for lower, upper in ((0, cut_low), (cut_high, len(mass))):
             if lower < upper:
                 edge = mass[lower:upper]
-                if block > _LEAF:
-                    moved = _advance(walk, first + lower, edge, begin, end)
+                if block > _SMALLEST_BLOCK:
+                    moved = _advance(process, first + lower, edge, begin, end)
                 elif begin and most <= _LONG_JUMP:
-                    moved = _step(walk, first + lower, edge, begin, end)
+                    moved = _advance_close_checks(process, first + lower, edge, begin, end)
                 else:
-                    moved = _stride(walk, first + lower, edge, begin, end)
+                    moved = _advance_distant_checks(process, first + lower, edge, begin, end)
                 _add(result, origin, moved[0], moved[1])
                 crossed += moved[2]
         first, mass = _without_zeros(origin, result)

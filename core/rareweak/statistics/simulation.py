@@ -12,7 +12,7 @@ import numpy as np
 from rareweak.arrays import Floats, Singles
 from rareweak.compiled.functions import log_ratio
 from rareweak.compiled.jit import inline, kernel
-from rareweak.compiled.lanes import LANES, Lanes, load, maximum, spread, store, where
+from rareweak.compiled.lanes import LANES, Lanes, broadcast, load, maximum, store, where
 from rareweak.compiled.streams import Stream, exponential
 from rareweak.statistics.precise import BERK_JONES, CAUCHY, HC, HC_STAR, MIN_P
 
@@ -48,7 +48,7 @@ def simulate(n: int, count: int, stream: Stream) -> Floats:
 @inline
 def _walk(steps: int, stream: Stream) -> Lanes:
     """The sum of some spacings, less their number."""
-    drift = spread(np.float32(0), stream)
+    drift = broadcast(np.float32(0), stream)
     for _ in range(steps):
         drift += exponential(stream) - 1
     return drift
@@ -98,8 +98,8 @@ def _measure(
                 if rank == 1:
                     store(extremes, MIN_P, near)
                 count, rest = (
-                    spread(np.float32(rank), stream),
-                    spread(np.float32(max(n - rank, 1e-30)), stream),
+                    broadcast(np.float32(rank), stream),
+                    broadcast(np.float32(max(n - rank, 1e-30)), stream),
                 )
                 kl = deviance(count, near) + deviance(rest, far)
                 divergence = where(gap > 0, maximum(divergence, kl), divergence)

@@ -7,9 +7,9 @@ import math
 from typing import Any
 
 from rareweak.arrays import Floats, Singles
-from rareweak.compiled.functions import decay, log_ratio
+from rareweak.compiled.functions import exp_negative, log_ratio
 from rareweak.compiled.jit import inline
-from rareweak.compiled.lanes import LANES, Lanes, load, maximum, minimum, root, store, where
+from rareweak.compiled.lanes import LANES, Lanes, load, maximum, minimum, sqrt, store, where
 from rareweak.statistics.precise import BERK_JONES, CAUCHY, COLUMNS, HC, HC_STAR, MIN_P
 from rareweak.statistics.simulation import cotangent, deviance
 
@@ -46,7 +46,7 @@ def summarize_lanes(neg_log_ps: Singles, inflation: Singles, sums: Singles, tabl
     for place in range(n):
         neg_log_p, rank = minimum(load(neg_log_ps, place, LANES), LARGEST_NEG_LOG_P), place + 1
         counts = neg_log_p > 1e-7  # a p-value of 1 is no candidate
-        u = decay(maximum(neg_log_p, 1e-7))
+        u = exp_negative(maximum(neg_log_p, 1e-7))
         near = u * n
         far, gap = n - near, rank - near
         precision = 1 / (u * maximum(far, n * 5e-8))
@@ -56,7 +56,7 @@ def summarize_lanes(neg_log_ps: Singles, inflation: Singles, sums: Singles, tabl
             maximum(widest, maximum(signed, 0 - where(counts, signed, 0))),
         )
         if len(inflation):
-            deflated = signed * decay(log_inflation(neg_log_p, inflation))
+            deflated = signed * exp_negative(log_inflation(neg_log_p, inflation))
             weighted = maximum(weighted, where(counts, deflated, _LOWEST))
         if 2 * place < n and gap > 0:
             rest = zero + max(n - rank, 1e-30)
@@ -71,7 +71,7 @@ def summarize_lanes(neg_log_ps: Singles, inflation: Singles, sums: Singles, tabl
     store(sums, _GHC, weighted)
     for column in (HC_STAR, HC, _GHC):
         signed = load(sums, column, LANES)
-        size = _asinh(root(maximum(signed, 0 - signed)))
+        size = _asinh(sqrt(maximum(signed, 0 - signed)))
         store(sums, column, where(signed > 0, size, 0 - size))
     store(sums, CAUCHY, _asinh(cauchy))
     for lane in range(LANES):
@@ -82,7 +82,7 @@ def summarize_lanes(neg_log_ps: Singles, inflation: Singles, sums: Singles, tabl
 @inline
 def _asinh(x: Lanes) -> Lanes:
     capped = minimum(x, 1e15)
-    return log_ratio(x + maximum(root(capped * capped + 1), x), x * 0 + 1)
+    return log_ratio(x + maximum(sqrt(capped * capped + 1), x), x * 0 + 1)
 
 
 @inline

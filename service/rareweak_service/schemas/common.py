@@ -22,7 +22,7 @@ from rareweak.calibration.options import (
     CalibrationMode,
 )
 from rareweak.calibration.seeds import MAX_SEED
-from rareweak.limits import Limits
+from rareweak.limits import InputLimits
 from rareweak.statistics.registry import Catalogue
 from rareweak_service.schemas.base import BRANCH, Body
 from rareweak_service.schemas.references import as_couplings, as_matrix, as_vector, or_dataset
@@ -123,7 +123,7 @@ class Decided(Seeded):
 class Calibrated(Decided):
     """The options of whatever may simulate a null."""
 
-    draws: Annotated[int, Field(ge=1, le=Limits.draws), AS_WRITTEN_BY_R] = DEFAULT_DRAWS
+    draws: Annotated[int, Field(ge=1, le=InputLimits.draws), AS_WRITTEN_BY_R] = DEFAULT_DRAWS
     """The size of a simulated null."""
 
 

@@ -12,7 +12,7 @@ from pydantic import ConfigDict, Field, create_model
 
 from rareweak import mixtures
 from rareweak.errors import within
-from rareweak.mixtures.family import Family, Matrix, Vector
+from rareweak.mixtures.family import Family, MatrixParameter, VectorParameter
 from rareweak_service.schemas.base import Body
 from rareweak_service.schemas.common import Integer, NumberRows, Numbers
 
@@ -21,7 +21,7 @@ _FAMILIES: dict[str, type[Family]] = {
     for member in vars(mixtures).values()
     if isinstance(member, type) and hasattr(member, "kind")
 }
-_WIRE_TYPES: dict[Any, Any] = {Vector: Numbers, Matrix: NumberRows, int: Integer}
+_WIRE_TYPES: dict[Any, Any] = {VectorParameter: Numbers, MatrixParameter: NumberRows, int: Integer}
 
 
 class FamilySpec(Body):

@@ -7,7 +7,7 @@ from pydantic import Field
 from rareweak.calibration.null import Alternative
 from rareweak.calibration.results import Calibration
 from rareweak.ising.fitting import DEFAULT_NEIGHBOURS, DEFAULT_PENALTY
-from rareweak.limits import Limits
+from rareweak.limits import InputLimits
 from rareweak_service.schemas.base import Body, examples
 from rareweak_service.schemas.common import (
     AS_WRITTEN_BY_R,
@@ -78,7 +78,7 @@ class IsingSampleRequest(Seeded):
     )
 
     model: AnyModel
-    count: Annotated[int, Field(ge=1, le=Limits.draws), AS_WRITTEN_BY_R] = 1
+    count: Annotated[int, Field(ge=1, le=InputLimits.draws), AS_WRITTEN_BY_R] = 1
     signal: PerSite | None = None
     """Added to the model's field."""
 

@@ -11,7 +11,7 @@ from typing_extensions import TypedDict
 from rareweak import InputError, ising
 from rareweak.arrays import Floats
 from rareweak.ising.models.matrices import Convention
-from rareweak.limits import Limits
+from rareweak.limits import InputLimits
 from rareweak_service.schemas.base import Body
 from rareweak_service.schemas.common import (
     AS_WRITTEN_BY_R,
@@ -34,13 +34,13 @@ def listed_sites(values: PerSite | None) -> int | None:
 
 def _sites_reached(*indices: Floats) -> int | None:
     largest = max((ends.max() for ends in indices if ends.size), default=math.nan)
-    return int(largest) + 1 if 0 <= largest < Limits.sites else None
+    return int(largest) + 1 if 0 <= largest < InputLimits.sites else None
 
 
 class ModelSpec(Body):
     """What every kind has."""
 
-    n: Annotated[int, Field(ge=1, le=Limits.sites), AS_WRITTEN_BY_R] | None = None
+    n: Annotated[int, Field(ge=1, le=InputLimits.sites), AS_WRITTEN_BY_R] | None = None
     """The number of sites; optional where the data or the model imply it."""
     field: PerSite | None = None
     """The known field: a number for each site, or one for all. The default is 0."""

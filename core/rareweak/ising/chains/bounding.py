@@ -1,4 +1,7 @@
-"""Certificates that heat-bath sweeps forget their start, and how many sweeps that takes."""
+"""How many Gibbs sweeps it takes to converge from any start, where that can be proved.
+
+Two proofs are tried: Dobrushin's condition, and the coalescence of a bounding chain.
+"""
 
 import math
 from typing import Any
@@ -7,10 +10,10 @@ import numpy as np
 
 from rareweak.arrays import Words
 from rareweak.compiled.jit import kernel
-from rareweak.compiled.lanes import spread, where
+from rareweak.compiled.lanes import broadcast, where
 from rareweak.compiled.streams import Stream, lane_stream
-from rareweak.ising.links import Links, barrier
 from rareweak.ising.models.model import Model
+from rareweak.ising.packed_model import PackedModel, gibbs_threshold
 from rareweak.ising.spins import ALL_LANES
 
 _DISTANCE = 1e-5  # in total variation, from the model's law
@@ -19,14 +22,14 @@ _PLATEAU = 0.9
 
 
 def burn_in(model: Model, rng: np.random.Generator, limit: int, **signal: Any) -> int | None:
-    """Sweeps after which any start is forgotten, or None if `limit` sweeps show nothing.
+    """The number of sweeps that converge from any start, or None if `limit` sweeps prove none.
 
-    `signal` is the `marks` and `boost` of the chains' links, if they have any.
+    For chains with signal, `signal` holds their `signal_sites` and `signal_strength`.
     """
-    dobrushin = _dobrushin(model)
+    dobrushin = _dobrushin_sweeps(model)
     if dobrushin > _QUICK and not model.uniform:
-        links = Links.of(model, np.float32, panels=False)._replace(**signal)
-        coalescence = _coalescence(links, lane_stream(rng), limit)
+        packed = PackedModel.of(model, np.float32, panels=False)._replace(**signal)
+        coalescence = _coalescence(packed, lane_stream(rng), limit)
         if coalescence:
             # If 64 chains all coalesce within T sweeps, one fails to do so in 3 T with probability
             # about 3! / 64^3, since failure probabilities multiply over successive stretches.
@@ -39,21 +42,28 @@ def dobrushin_coefficient(model: Model) -> float:
     return float(model.row_sums(lambda q: np.tanh(np.abs(q))).max())
 
 
-def _dobrushin(model: Model) -> float:
-    """Each sweep multiplies the chance that two chains differ at a site by the coefficient."""
+def _dobrushin_sweeps(model: Model) -> float:
+    """The burn-in that Dobrushin's condition gives, or infinity if it does not hold.
+
+    Each sweep multiplies the probability that two coupled chains differ at a site by at most the
+    coefficient.
+    """
     coefficient = dobrushin_coefficient(model)
     if coefficient >= 1:
         return math.inf
     return math.ceil(math.log(_DISTANCE / model.n) / math.log(max(coefficient, 1e-300)))
 
 
-def _coalescence(links: Links, stream: Stream, limit: int) -> int | None:
-    """Huber's (1998) bounding chain, given up once doubling its length stops helping."""
-    lower = np.zeros(len(links.field), dtype=np.uint64)
+def _coalescence(packed: PackedModel, stream: Stream, limit: int) -> int | None:
+    """The sweeps until Huber's (1998) bounding chain coalesces in all lanes, or None.
+
+    It gives up at `limit`, or when doubling the run hardly lowers the number of undecided sites.
+    """
+    lower = np.zeros(len(packed.field), dtype=np.uint64)
     upper = lower + ALL_LANES
     done, undecided = 0, math.inf
     while done < limit:
-        done += _narrow(links, lower, upper, stream, min(max(done, 4), limit - done))
+        done += _sweep_bounds(packed, lower, upper, stream, min(max(done, 4), limit - done))
         before, undecided = undecided, int(np.bitwise_count(lower ^ upper).sum())
         if not undecided:
             return done
@@ -63,22 +73,27 @@ def _coalescence(links: Links, stream: Stream, limit: int) -> int | None:
 
 
 @kernel
-def _narrow(links: Links, lower: Words, upper: Words, stream: Stream, sweeps: int) -> int:
-    """Sweep bounds that hold every chain between them. Returns the sweeps made before they met."""
+def _sweep_bounds(
+    packed: PackedModel, lower: Words, upper: Words, stream: Stream, sweeps: int
+) -> int:
+    """Update a lower and an upper state, between which the chains from all starts lie.
+
+    Returns the number of sweeps made, which is less than `sweeps` if the two meet sooner.
+    """
     for done in range(sweeps):
         apart = np.uint64(0)
         for site in range(len(lower)):
-            least = most = spread(links.offsets[site], lower)
-            for k in range(links.starts[site], links.starts[site + 1]):
+            least = most = broadcast(packed.offsets[site], lower)
+            for k in range(packed.starts[site], packed.starts[site + 1]):
                 weight, low, high = (
-                    links.weights[k],
-                    lower[links.neighbours[k]],
-                    upper[links.neighbours[k]],
+                    packed.weights[k],
+                    lower[packed.neighbours[k]],
+                    upper[packed.neighbours[k]],
                 )
                 swap = (low ^ high) * np.uint64(weight < 0)
                 least = where(low ^ swap, least + weight, least)
                 most = where(high ^ swap, most + weight, most)
-            noise = barrier(links, site, stream)
+            noise = gibbs_threshold(packed, site, stream)
             lower[site], upper[site] = least * 4 > noise, most * 4 > noise
             apart |= lower[site] ^ upper[site]
         if not apart:

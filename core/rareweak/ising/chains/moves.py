@@ -1,4 +1,4 @@
-"""The steps that chains take. Each leaves the model's law unchanged."""
+"""The transitions of the Markov chains. Each leaves the model's distribution unchanged."""
 
 from dataclasses import dataclass
 from typing import Protocol
@@ -9,16 +9,16 @@ from rareweak.arrays import Words
 from rareweak.compiled.streams import Stream
 from rareweak.ising.chains import gibbs
 from rareweak.ising.chains.clusters import Bonds, swendsen_wang
-from rareweak.ising.links import FEW_ENTRIES, Links
 from rareweak.ising.models.model import Model
+from rareweak.ising.packed_model import FEW_ENTRIES, PackedModel
 
 _SWEEPS_PER_CLUSTER_MOVE = 3
 _MAX_CLUSTER_SITES = 300_000  # labels take 256 bytes a site
 _MAX_CLUSTER_DEGREE = 32
 
 
-class Stepper(Protocol):
-    """Advances a state: [site], or [replica, site] with the model's own replica last."""
+class Transition(Protocol):
+    """A Markov transition on words [site], or on [replica, site] with the model's replica last."""
 
     @property
     def name(self) -> str: ...
@@ -32,22 +32,26 @@ class Stepper(Protocol):
 
 @dataclass(frozen=True)
 class Moves:
-    """A global flip, then steps that are each a sweep, or a cluster move and a few sweeps."""
+    """Gibbs sweeps, with Swendsen-Wang moves if there are `bonds`.
 
-    links: Links
+    `advance` first offers to flip all the spins. Each of its steps is then one sweep, or one
+    cluster move and a few sweeps.
+    """
+
+    packed: PackedModel
     bonds: Bonds | None = None
 
     @classmethod
     def of(cls, model: Model) -> "Moves":
-        return cls(Links.of(model, np.float32))
+        return cls(PackedModel.of(model, np.float32))
 
     def with_clusters(self) -> "Moves | None":
         """These moves with cluster moves added, unless Q is too large or too dense for them."""
-        n, entries = len(self.links.field), len(self.links.weights)
+        n, entries = len(self.packed.field), len(self.packed.weights)
         sparse = 0 < entries <= max(_MAX_CLUSTER_DEGREE * n, FEW_ENTRIES)
-        if not sparse or self.links.panels.size or n > _MAX_CLUSTER_SITES:
+        if not sparse or self.packed.panels.size or n > _MAX_CLUSTER_SITES:
             return None
-        return Moves(self.links, Bonds.of(self.links))
+        return Moves(self.packed, Bonds.of(self.packed))
 
     @property
     def name(self) -> str:
@@ -55,29 +59,29 @@ class Moves:
 
     @property
     def seconds(self) -> float:
-        sweep = 3e-8 * len(self.links.field) + 1.2e-9 * self.links.entries()
+        sweep = 3e-8 * len(self.packed.field) + 1.2e-9 * self.packed.entries()
         return sweep * (16 if self.bonds else 1)
 
     def advance(self, state: Words, stream: Stream, steps: int) -> None:
-        gibbs.flip(self.links, state, stream)
+        gibbs.flip(self.packed, state, stream)
         if self.bonds is None:
-            gibbs.sweep(self.links, state, stream, steps, False, 1.0)
+            gibbs.sweep(self.packed, state, stream, steps, False, 1.0)
             return
         for _ in range(steps):
             swendsen_wang(self.bonds, state, stream)
-            gibbs.sweep(self.links, state, stream, _SWEEPS_PER_CLUSTER_MOVE, False, 1.0)
+            gibbs.sweep(self.packed, state, stream, _SWEEPS_PER_CLUSTER_MOVE, False, 1.0)
 
-    def retreat(self, state: Words, stream: Stream, steps: int) -> None:
+    def advance_reversed(self, state: Words, stream: Stream, steps: int) -> None:
         """The time reversal of `advance`."""
         if self.bonds is None:
-            gibbs.sweep(self.links, state, stream, steps, True, 1.0)
+            gibbs.sweep(self.packed, state, stream, steps, True, 1.0)
         else:
             for _ in range(steps):
-                gibbs.sweep(self.links, state, stream, _SWEEPS_PER_CLUSTER_MOVE, True, 1.0)
+                gibbs.sweep(self.packed, state, stream, _SWEEPS_PER_CLUSTER_MOVE, True, 1.0)
                 swendsen_wang(self.bonds, state, stream)
-        gibbs.flip(self.links, state, stream)
+        gibbs.flip(self.packed, state, stream)
 
-    def there_and_back(self, state: Words, stream: Stream, steps: int) -> None:
-        """A kernel followed by its time reversal, which makes a reversible one."""
+    def advance_reversibly(self, state: Words, stream: Stream, steps: int) -> None:
+        """`advance` followed by its time reversal, which together are a reversible move."""
         self.advance(state, stream, steps)
-        self.retreat(state, stream, steps)
+        self.advance_reversed(state, stream, steps)

@@ -1,8 +1,9 @@
 """Exact draws from an unfrustrated model, by coupling from the past (Propp and Wilson 1996).
 
-Single-bond heat-bath moves on the random-cluster representation are monotone, and their extreme
-states meet quickly even at a critical point or in the cold, where chains of spins never do. A
-draw is too dear to make thousands, so a few of them serve as the starts of cluster chains.
+It runs on the bonds of the random-cluster representation. Gibbs updates of single bonds are
+monotone, and the chains from no bonds and from all bonds meet quickly even at or below the critical
+temperature, where chains of spins never do. An exact draw is too slow to make thousands of, so a
+few of them serve as the starts of Swendsen-Wang chains.
 """
 
 import math
@@ -11,12 +12,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rareweak.arrays import Bools, Indices, Ints, Words
+from rareweak.arrays import Bools, Int32s, Ints, Words
 from rareweak.compiled.jit import inline, kernel
 from rareweak.compiled.lanes import LANES
 from rareweak.compiled.streams import Stream
 from rareweak.ising.chains.clusters import Bonds, flip_clusters
-from rareweak.ising.links import Links
+from rareweak.ising.packed_model import PackedModel
 from rareweak.ising.spins import in_every_lane
 
 _DRAWS_PER_START = 4
@@ -25,7 +26,7 @@ _FIRST_DEPTH = 4
 _SECONDS_PER_VISIT = 6e-9
 
 
-class _State(NamedTuple):
+class _BondState(NamedTuple):
     joined: Bools
     grounded: Bools
 
@@ -33,15 +34,15 @@ class _State(NamedTuple):
 class _Search(NamedTuple):
     """Scratch space for two breadth-first searches."""
 
-    marks: Ints
-    queues: Indices
+    visited_by: Ints
+    queues: Int32s
     visits: Ints
-    """One counter of the work done, which also tells one search's marks from the last's."""
+    """One counter of the work done. It only grows, so it also gives each search a fresh mark."""
 
 
 @dataclass(frozen=True)
 class PerfectStart:
-    """Fills the 64 lanes with draws that each have exactly the model's law."""
+    """Starts the 64 chains from states that each have exactly the model's distribution."""
 
     bonds: Bonds
     ground_state: Bools
@@ -51,7 +52,7 @@ class PerfectStart:
     @classmethod
     def find(cls, bonds: Bonds, rng: np.random.Generator, seconds: float) -> "PerfectStart | None":
         """None if the model is frustrated, or a trial draw takes more than about `seconds`."""
-        ground_state, satisfied = _ground_state(bonds.links)
+        ground_state, satisfied = _ground_state(bonds.packed)
         trial = _from_the_past(bonds, rng, _FIRST_DEPTH, seconds) if satisfied else None
         if trial is None:
             return None
@@ -69,20 +70,23 @@ class PerfectStart:
             lanes = np.uint64((2**share - 1) << (index * share))
             joined |= draw[0].joined * lanes
             grounded |= draw[0].grounded * lanes
-        flip_clusters(self.bonds.links, joined, grounded, words, stream)
+        flip_clusters(self.bonds.packed, joined, grounded, words, stream)
         return words
 
 
 def _from_the_past(
     bonds: Bonds, rng: np.random.Generator, depth: int, seconds: float
-) -> tuple[_State, int, float] | None:
-    """A draw, how many sweeps back it started, and its estimated cost."""
-    n = len(bonds.ground_chances)
+) -> tuple[_BondState, int, float] | None:
+    """An exact draw of the bonds, how many sweeps back it started, and its estimated cost.
+
+    Returns None if that would take more than about `seconds`.
+    """
+    n = len(bonds.ground_probabilities)
     search = _Search(np.zeros(n, np.int64), np.empty((2, n), np.int32), np.ones(1, np.int64))
     budget = min(seconds / _SECONDS_PER_VISIT, 2**62)
     epochs = [(depth, rng.integers(2**63))]
     while True:
-        states = [_State(np.full(len(bonds.twins), on), np.full(n, on)) for on in (False, True)]
+        states = [_BondState(np.full(len(bonds.twins), on), np.full(n, on)) for on in (False, True)]
         for sweeps, seed in reversed(epochs):
             for state in states:
                 if not _sweep(
@@ -98,23 +102,23 @@ def _from_the_past(
 
 
 @kernel
-def _ground_state(links: Links) -> tuple[Bools, bool]:
+def _ground_state(packed: PackedModel) -> tuple[Bools, bool]:
     """The state that satisfies every coupling and field, and whether there is one."""
-    n = len(links.field)
-    up, seen = links.field >= 0, np.zeros(n, dtype=np.bool_)
+    n = len(packed.field)
+    up, seen = packed.field >= 0, np.zeros(n, dtype=np.bool_)
     stack = np.empty(n, dtype=np.int64)
     for attempt in range(2 * n):
         # Sites with a field go first, since they set the sign of their component.
         root = attempt % n
-        if seen[root] or (attempt < n and links.field[root] == 0):
+        if seen[root] or (attempt < n and packed.field[root] == 0):
             continue
         stack[0], size, seen[root] = root, 1, True
         while size:
             size -= 1
             site = stack[size]
-            for k in range(links.starts[site], links.starts[site + 1]):
-                other, wanted = links.neighbours[k], up[site] == (links.weights[k] > 0)
-                if (seen[other] or links.field[other] != 0) and up[other] != wanted:
+            for k in range(packed.starts[site], packed.starts[site + 1]):
+                other, wanted = packed.neighbours[k], up[site] == (packed.weights[k] > 0)
+                if (seen[other] or packed.field[other] != 0) and up[other] != wanted:
                     return up, False
                 if not seen[other]:
                     up[other], seen[other], stack[size] = wanted, True, other
@@ -124,53 +128,61 @@ def _ground_state(links: Links) -> tuple[Bools, bool]:
 
 @kernel
 def _sweep(
-    bonds: Bonds, state: _State, search: _Search, rng: np.random.Generator, sweeps: int, budget: int
+    bonds: Bonds,
+    state: _BondState,
+    search: _Search,
+    rng: np.random.Generator,
+    sweeps: int,
+    budget: int,
 ) -> bool:
     """Redraw each bond given the others. Returns whether that stayed within the budget."""
-    links = bonds.links
+    packed = bonds.packed
     for _ in range(sweeps):
         for site in range(len(state.grounded)):
             state.grounded[site] = False
-            if bonds.ground_chances[site]:
-                present, doubtful = _toss(bonds.ground_chances[site], rng)
+            if bonds.ground_probabilities[site]:
+                present, if_connected = _draw_bond(bonds.ground_probabilities[site], rng)
                 state.grounded[site] = present or (
-                    doubtful and _linked(links, state, search, site, _GROUND)
+                    if_connected and _connected(packed, state, search, site, _GROUND)
                 )
-            for k in range(links.starts[site], links.starts[site + 1]):
-                other = int(links.neighbours[k])
+            for k in range(packed.starts[site], packed.starts[site + 1]):
+                other = int(packed.neighbours[k])
                 if other > site:
-                    present, doubtful = _toss(bonds.chances[k], rng)
-                    if doubtful:
+                    present, if_connected = _draw_bond(bonds.probabilities[k], rng)
+                    if if_connected:
                         state.joined[k] = state.joined[bonds.twins[k]] = False
-                        present = _linked(links, state, search, site, other)
+                        present = _connected(packed, state, search, site, other)
                     state.joined[k] = state.joined[bonds.twins[k]] = present
-            search.visits[0] += links.starts[site + 1] - links.starts[site] + 1
+            search.visits[0] += packed.starts[site + 1] - packed.starts[site] + 1
             if search.visits[0] > budget:
                 return False
     return True
 
 
 @inline
-def _toss(chance: np.uint32, rng: np.random.Generator) -> tuple[bool, bool]:
-    """Whether a bond is surely present, and whether it is so only if its ends are linked."""
-    p, uniform = float(chance) * 2.0**-32, rng.random()
+def _draw_bond(probability: np.uint32, rng: np.random.Generator) -> tuple[bool, bool]:
+    """Whether a bond is present in any case, and whether it is only if its ends are connected."""
+    p, uniform = float(probability) * 2.0**-32, rng.random()
     present = uniform * (2 - p) < p
     return present, not present and uniform < p
 
 
 @inline
-def _linked(links: Links, state: _State, search: _Search, first: int, second: int) -> bool:
-    """Search from both ends in turn, so that the smaller cluster bounds the work.
+def _connected(
+    packed: PackedModel, state: _BondState, search: _Search, first: int, second: int
+) -> bool:
+    """Whether bonds connect two sites, directly or through the ground; `second` may be the ground.
 
-    `near` is the side whose turn it is. A side that reaches the ground waits there for the other.
+    The search alternates between the two ends, so that the smaller cluster bounds the work. `near`
+    is the end whose turn it is. An end that reaches the ground stops, and the other goes on alone.
     """
-    marks, queues = search.marks, search.queues
+    visited_by, queues = search.visited_by, search.queues
     near_mark, far_mark = 2 * search.visits[0], 2 * search.visits[0] + 1
     search.visits[0] += 1
-    queues[0, 0], marks[first] = first, near_mark
+    queues[0, 0], visited_by[first] = first, near_mark
     far_grounded = second == _GROUND
     if not far_grounded:
-        queues[1, 0], marks[second] = second, far_mark
+        queues[1, 0], visited_by[second] = second, far_mark
     head, tail, far_head, far_tail = 0, 1, 0, 1
     while head < tail:
         side = near_mark & 1
@@ -178,13 +190,13 @@ def _linked(links: Links, state: _State, search: _Search, first: int, second: in
         head += 1
         if state.grounded[site] and far_grounded:
             return True
-        search.visits[0] += links.starts[site + 1] - links.starts[site]
-        for k in range(links.starts[site], links.starts[site + 1]):
-            other = links.neighbours[k]
-            if state.joined[k] and marks[other] != near_mark:
-                if marks[other] == far_mark:
+        search.visits[0] += packed.starts[site + 1] - packed.starts[site]
+        for k in range(packed.starts[site], packed.starts[site + 1]):
+            other = packed.neighbours[k]
+            if state.joined[k] and visited_by[other] != near_mark:
+                if visited_by[other] == far_mark:
                     return True
-                marks[other], queues[side, tail] = near_mark, other
+                visited_by[other], queues[side, tail] = near_mark, other
                 tail += 1
         if not far_grounded:
             far_grounded = state.grounded[site]

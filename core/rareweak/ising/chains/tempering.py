@@ -15,41 +15,41 @@ from rareweak.compiled.lanes import LANES, load, store, where
 from rareweak.compiled.streams import Stream, lane_stream, logistic
 from rareweak.errors import MixingError
 from rareweak.ising.chains import gibbs
-from rareweak.ising.chains.moves import Moves, Stepper
+from rareweak.ising.chains.moves import Moves, Transition
+from rareweak.ising.chains.overdispersed import ANNEALING_SWEEPS, OverdispersedStart, choose_moves
 from rareweak.ising.chains.runs import Chains, Start, chains_after, run_pilot
-from rareweak.ising.chains.survey import ANNEALING_SWEEPS, Dispersed, survey
-from rareweak.ising.links import Links, half_pull, panel_space, uniform_total
+from rareweak.ising.packed_model import PackedModel, half_local_field, panel_space, uniform_total
 from rareweak.ising.spins import random_words
 from rareweak.ising.statistics import Statistics
 
 _MAX_R_HAT = 1.05
-_MAX_RUNGS = 128
-_PLAIN_SPACING = 64
-_MAX_SPACING = 1024
+_MAX_REPLICAS = 128
+_PLAIN_THINNING = 64
+_MAX_THINNING = 1024
 _SECONDS_PER_RECORD = 0.1
 
 
 def tempered_chains(moves: Moves, statistics: Statistics) -> Chains:
     """Chains that passed a pilot run's diagnostics."""
-    best, pilot = survey(moves, statistics, _PLAIN_SPACING)
-    stepper: Stepper = best
-    start: Start = Dispersed(moves.links)
+    best, pilot = choose_moves(moves, statistics, _PLAIN_THINNING)
+    transition: Transition = best
+    start: Start = OverdispersedStart(moves.packed)
     if not pilot.mixed:
         rng = PILOT.generator()
-        ladder = _Ladder.build(moves, rng)
-        limit = min(int(_SECONDS_PER_RECORD / ladder.seconds), _MAX_SPACING) if ladder else 0
-        if ladder and limit:
-            stepper, start = ladder, ladder.start
-            pilot = run_pilot(stepper, start, statistics, rng, limit)
+        tempering = _ParallelTempering.build(moves, rng)
+        limit = min(int(_SECONDS_PER_RECORD / tempering.seconds), _MAX_THINNING) if tempering else 0
+        if tempering and limit:
+            transition, start = tempering, tempering.start
+            pilot = run_pilot(transition, start, statistics, rng, limit)
     if not pilot.mixed:
         raise _failure(pilot.r_hat)
     seconds = 2 * ANNEALING_SWEEPS * moves.seconds
     return chains_after(
         pilot,
-        stepper,
+        transition,
         start,
         statistics,
-        settling=pilot.elapsed,
+        burn_in=pilot.elapsed,
         start_seconds=seconds,
         certified=False,
     )
@@ -71,22 +71,27 @@ def _failure(r_hat: float) -> MixingError:
 
 
 @dataclass(frozen=True)
-class _Ladder:
+class _ParallelTempering:
+    """Replicas of the model with the couplings `scales` x Q, whose neighbours swap states."""
+
     moves: Moves
     scales: Floats
     name = "tempering"
 
     @classmethod
-    def build(cls, moves: Moves, rng: np.random.Generator) -> "_Ladder | None":
-        """Space the rungs by the spread of the energy, so that neighbours overlap."""
-        stream, words = lane_stream(rng), random_words(rng, len(moves.links.field))
+    def build(cls, moves: Moves, rng: np.random.Generator) -> "_ParallelTempering | None":
+        """Choose the scales, or return None if too many are needed.
+
+        They are one over the energy's standard deviation apart, so that swaps are often accepted.
+        """
+        stream, words = lane_stream(rng), random_words(rng, len(moves.packed.field))
         scales = [0.0]
         while scales[-1] < 1:
-            if len(scales) == _MAX_RUNGS:
+            if len(scales) == _MAX_REPLICAS:
                 return None
-            gibbs.sweep(moves.links, words, stream, 8, False, scales[-1])
-            spread = float(_energies(moves.links, words[np.newaxis]).std())
-            scales.append(min(scales[-1] + 1 / max(spread, 8.0), 1.0))
+            gibbs.sweep(moves.packed, words, stream, 8, False, scales[-1])
+            deviation = float(_energies(moves.packed, words[np.newaxis]).std())
+            scales.append(min(scales[-1] + 1 / max(deviation, 8.0), 1.0))
         return cls(moves, np.array(scales))
 
     @property
@@ -94,42 +99,45 @@ class _Ladder:
         return 1.5 * len(self.scales) * self.moves.seconds
 
     def start(self, rng: np.random.Generator, stream: Stream) -> Words:
-        return np.tile(Dispersed(self.moves.links)(rng, stream), (len(self.scales), 1))
+        return np.tile(OverdispersedStart(self.moves.packed)(rng, stream), (len(self.scales), 1))
 
     def advance(self, state: Words, stream: Stream, steps: int) -> None:
-        _exchange(self.moves.links, self.scales, state, stream, steps)
+        _exchange(self.moves.packed, self.scales, state, stream, steps)
 
 
 @kernel
-def _energies(links: Links, replicas: Words) -> Singles:
+def _energies(packed: PackedModel, replicas: Words) -> Singles:
     """x'Qx / 2, as [replica, lane]."""
     energies = np.empty((len(replicas), LANES), dtype=np.float32)
-    panel = panel_space(links, replicas[0])
-    for rung in range(len(replicas)):
-        words = replicas[rung]
-        total = uniform_total(links, words)
+    panel = panel_space(packed, replicas[0])
+    for replica in range(len(replicas)):
+        words = replicas[replica]
+        total = uniform_total(packed, words)
         energy = total * 0
         for site in range(len(words)):
-            pull = half_pull(links, words, site, total, panel, False)
-            energy = where(words[site], energy + pull, energy - pull)
-        store(energies, rung, energy)
+            local_field = half_local_field(packed, words, site, total, panel, False)
+            energy = where(words[site], energy + local_field, energy - local_field)
+        store(energies, replica, energy)
     return energies
 
 
 @kernel
-def _exchange(links: Links, scales: Floats, replicas: Words, stream: Stream, steps: int) -> None:
+def _exchange(
+    packed: PackedModel, scales: Floats, replicas: Words, stream: Stream, steps: int
+) -> None:
+    """In each step, sweep every replica, and then offer swaps to the even and the odd pairs."""
     for _ in range(steps):
-        for rung, scale in enumerate(scales):
-            gibbs.flip(links, replicas[rung], stream)
-            gibbs.sweep(links, replicas[rung], stream, 1, False, scale)
-        energies = _energies(links, replicas)
+        for replica, scale in enumerate(scales):
+            gibbs.flip(packed, replicas[replica], stream)
+            gibbs.sweep(packed, replicas[replica], stream, 1, False, scale)
+        energies = _energies(packed, replicas)
         for parity in range(2):
-            for rung in range(parity, len(scales) - 1, 2):
-                hot, cold = load(energies, rung, LANES), load(energies, rung + 1, LANES)
-                swapped = (hot - cold) * (scales[rung + 1] - scales[rung]) > logistic(stream)
-                store(energies, rung, where(swapped, cold, hot))
-                store(energies, rung + 1, where(swapped, hot, cold))
+            for replica in range(parity, len(scales) - 1, 2):
+                hot, cold = load(energies, replica, LANES), load(energies, replica + 1, LANES)
+                swapped = (hot - cold) * (scales[replica + 1] - scales[replica]) > logistic(stream)
+                store(energies, replica, where(swapped, cold, hot))
+                store(energies, replica + 1, where(swapped, hot, cold))
                 for site in range(replicas.shape[1]):
-                    differ = (replicas[rung, site] ^ replicas[rung + 1, site]) & swapped
-                    replicas[rung, site] ^= differ
-                    replicas[rung + 1, site] ^= differ
+                    differ = (replicas[replica, site] ^ replicas[replica + 1, site]) & swapped
+                    replicas[replica, site] ^= differ
+                    replicas[replica + 1, site] ^= differ

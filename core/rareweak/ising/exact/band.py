@@ -1,7 +1,8 @@
-"""A Q that is a narrow band in some order of the sites, where the spins form a Markov chain.
+"""Exact draws where Q is a narrow band matrix, in some order of the sites.
 
-The chain's state is the last `width` spins, the latest in the lowest bit. One backward pass gives
-each spin's log-odds given that state; marginals and exact draws then run forward.
+The spins then form a Markov chain, whose state is the last `width` spins with the latest in the
+lowest bit. One backward pass gives each spin's log-odds given that state. Marginals and exact draws
+then take one forward pass.
 """
 
 from collections.abc import Iterator
@@ -10,13 +11,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csgraph
 
-from rareweak.arrays import Floats, Indices, Words
+from rareweak.arrays import Floats, Int32s, Words
 from rareweak.compiled.functions import sigmoids, softplus
 from rareweak.compiled.jit import inline, kernel
 from rareweak.compiled.lanes import LANES, load, store, where
 from rareweak.compiled.streams import Stream, lane_stream, logistic
 from rareweak.ising.models.model import Model
-from rareweak.ising.sampler import Traits
+from rareweak.ising.sampler import SamplerProperties
 
 MAX_WIDTH = 12
 _MAX_ENTRIES = 21_000_000  # of the table: 168 MB, which holds 20,000 sites at width 10
@@ -27,9 +28,9 @@ _BATCH_WORDS = 2**21
 class Band:
     """A model as a Markov chain along `order`."""
 
-    order: Indices
+    order: Int32s
     log_odds: Floats
-    """Of +1, as [place in `order`, state]."""
+    """The log-odds of +1 given the spins before, as [place in `order`, state]."""
 
     @classmethod
     def find(cls, model: Model) -> "Band | None":
@@ -47,11 +48,15 @@ class Band:
                 order, width = reordered, narrower
         if width > MAX_WIDTH or model.n << width > _MAX_ENTRIES:
             return None
-        return cls(order, _filter(q.indptr, q.indices, q.data, model.field, order, max(width, 1)))
+        return cls(
+            order, _backward_pass(q.indptr, q.indices, q.data, model.field, order, max(width, 1))
+        )
 
     @property
-    def traits(self) -> Traits:
-        return Traits("band", seconds=1.5e-7 * len(self.order), warm_up=self.log_odds.shape[1] / 32)
+    def properties(self) -> SamplerProperties:
+        return SamplerProperties(
+            "band", seconds=1.5e-7 * len(self.order), warm_up=self.log_odds.shape[1] / 32
+        )
 
     def marginals(self) -> Floats:
         """Each site's probability of +1."""
@@ -73,7 +78,8 @@ def padded(states: int) -> Floats:
 
 
 @kernel
-def _places(order: Indices) -> Indices:
+def _places(order: Int32s) -> Int32s:
+    """The inverse permutation: each site's place in `order`."""
     places = np.empty_like(order)
     for place, site in enumerate(order):
         places[site] = place
@@ -81,7 +87,8 @@ def _places(order: Indices) -> Indices:
 
 
 @kernel
-def _width(starts: Indices, neighbours: Indices, order: Indices) -> int:
+def _width(starts: Int32s, neighbours: Int32s, order: Int32s) -> int:
+    """The bandwidth of Q when its sites are in that order."""
     places, width = _places(order), 0
     for site in range(len(order)):
         for k in range(starts[site], starts[site + 1]):
@@ -90,12 +97,13 @@ def _width(starts: Indices, neighbours: Indices, order: Indices) -> int:
 
 
 @kernel
-def _filter(
-    starts: Indices, neighbours: Indices, weights: Floats, field: Floats, order: Indices, width: int
+def _backward_pass(
+    starts: Int32s, neighbours: Int32s, weights: Floats, field: Floats, order: Int32s, width: int
 ) -> Floats:
+    """The table of `Band.log_odds`, by summing out the spins from the last to the first."""
     states, places = 1 << width, _places(order)
     table = np.empty((len(order), states))
-    couplings, pulls = np.empty(width), np.empty(states)
+    couplings, local_fields = np.empty(width), np.empty(states)
     # The log weight of all later spins, given the state.
     future, odds, if_down = padded(states), padded(states), padded(states)
     for place in range(len(order) - 1, -1, -1):
@@ -104,23 +112,23 @@ def _filter(
         for k in range(starts[site], starts[site + 1]):
             if places[neighbours[k]] < place:
                 couplings[place - 1 - places[neighbours[k]]] = weights[k]
-        pulls[0] = -couplings.sum()
+        local_fields[0] = -couplings.sum()
         for bit in range(width):
             for state in range(1 << bit):
-                pulls[state + (1 << bit)] = pulls[state] + 2 * couplings[bit]
+                local_fields[state + (1 << bit)] = local_fields[state] + 2 * couplings[bit]
         for state in range(states):
             following = (2 * state) & (states - 1)
-            if_down[state] = future[following] - future[0] - pulls[state]
+            if_down[state] = future[following] - future[0] - local_fields[state]
             ahead = future[following + 1] - future[following]
-            table[place, state] = odds[state] = 2 * (pulls[state] + field[site]) + ahead
+            table[place, state] = odds[state] = 2 * (local_fields[state] + field[site]) + ahead
         for row in range(len(future) // LANES):
             store(future, row, load(if_down, row, LANES) + softplus(load(odds, row, LANES)))
     return table
 
 
 @inline
-def fill_chances(log_odds: Floats, down: Floats, up: Floats) -> None:
-    """Each state's probabilities of -1 and +1 next, into `padded` arrays."""
+def fill_probabilities(log_odds: Floats, down: Floats, up: Floats) -> None:
+    """Write each state's probabilities that the next spin is -1 and +1, into `padded` arrays."""
     for state, odds in enumerate(log_odds):
         up[state] = odds
     for row in range(len(up) // LANES):
@@ -136,7 +144,7 @@ def _marginals(log_odds: Floats) -> Floats:
     now, following, down, up = padded(states), padded(states), padded(states), padded(states)
     now[0] = 1
     for place in range(n):
-        fill_chances(log_odds[place], down, up)
+        fill_probabilities(log_odds[place], down, up)
         downs = ups = 0.0
         for state in range(half):
             older = state + half
@@ -149,7 +157,7 @@ def _marginals(log_odds: Floats) -> Floats:
 
 
 @kernel
-def _draw(log_odds: Floats, order: Indices, count: int, stream: Stream) -> Words:
+def _draw(log_odds: Floats, order: Int32s, count: int, stream: Stream) -> Words:
     blocks = np.empty((count, len(order)), dtype=np.uint64)
     states, odds = np.zeros((count, LANES), dtype=np.uint32), np.empty(LANES, dtype=np.float32)
     for place, site in enumerate(order):

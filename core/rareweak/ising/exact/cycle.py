@@ -44,9 +44,10 @@ def _growth(runs: int, ups: int, downs: int, run_weight: float) -> float:
 
 @kernel
 def _log_weights(n: int, coupling: float) -> Floats:
-    """By the number k of +1 spins. (n / r) C(k-1, r-1) C(n-k-1, r-1) states put them in r runs.
+    """The unnormalized log probability of each number k of +1 spins.
 
-    Those terms are log-concave in r, so each sum goes outward from its peak until they vanish.
+    There are (n / r) C(k-1, r-1) C(n-k-1, r-1) states that put them in r runs. The terms are
+    log-concave in r, so each sum over r goes outward from its peak until they are negligible.
     """
     weights = np.zeros(n + 1)
     run_weight, peak = math.exp(-4 * coupling), 1

@@ -7,7 +7,7 @@ import numpy as np
 from rareweak.arrays import Bools, Ints, Words
 from rareweak.calibration.discrete import DiscreteLaw
 from rareweak.ising.exact.symmetric import choose, cumulative_probabilities
-from rareweak.ising.sampler import Traits
+from rareweak.ising.sampler import SamplerProperties
 from rareweak.ising.spins import pack
 from rareweak.ising.statistics import ENERGY, Statistics
 
@@ -17,7 +17,7 @@ MAX_SITES = 20
 class Enumeration:
     """The probability of each state, where bit i of a state's number is the spin at site i."""
 
-    traits = Traits("enumeration", seconds=2e-5)
+    properties = SamplerProperties("enumeration", seconds=2e-5)
 
     def __init__(self, statistics: Statistics) -> None:
         self._n = len(statistics.order)

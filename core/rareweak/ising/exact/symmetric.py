@@ -10,14 +10,14 @@ from rareweak.arrays import Bools, Floats, Ints, Singles, Words
 from rareweak.calibration.discrete import DiscreteLaw
 from rareweak.compiled.jit import kernel
 from rareweak.compiled.lanes import LANES, load
-from rareweak.compiled.streams import Stream, lane_stream, scatter
+from rareweak.compiled.streams import Stream, lane_stream, set_random_bits
 from rareweak.ising.models.model import Model
-from rareweak.ising.sampler import Traits
+from rareweak.ising.sampler import SamplerProperties
 from rareweak.ising.statistics import VARIANCE_FLOOR
 
 
 class Symmetric:
-    """The law of the number of +1 spins, and draws that scatter that many at random."""
+    """The exact distribution of the number of +1 spins. A draw places that many at random."""
 
     def __init__(self, model: Model) -> None:
         n, field = model.n, float(model.field[0])
@@ -30,15 +30,15 @@ class Symmetric:
 
         # Twice the local field at a +1 site and at a -1 site.
         at_up, at_down = (2 * (model.uniform * (sums - spin) + field) for spin in (1, -1))
-        up_surprise, down_surprise = special.expit(-at_up), special.expit(at_down)
-        residuals = 2 * (ups * up_surprise - downs * down_surprise)
-        variances = 4 * ups * up_surprise * special.expit(at_up)
-        variances += 4 * downs * down_surprise * special.expit(-at_down)
+        up_to_down, down_to_up = special.expit(-at_up), special.expit(at_down)
+        residuals = 2 * (ups * up_to_down - downs * down_to_up)
+        variances = 4 * ups * up_to_down * special.expit(at_up)
+        variances += 4 * downs * down_to_up * special.expit(-at_down)
         z = residuals / np.sqrt(np.maximum(variances, VARIANCE_FLOOR))
         columns = [sums / math.sqrt(n), residuals / math.sqrt(n), np.abs(z), z, -z]
 
         self._law = DiscreteLaw(np.column_stack(columns), log_weights)
-        self.traits = Traits("counts", seconds=3e-8 * n)
+        self.properties = SamplerProperties("counts", seconds=3e-8 * n)
         self._cumulative = cumulative_probabilities(log_weights)
 
     def law(self) -> DiscreteLaw:
@@ -46,7 +46,7 @@ class Symmetric:
         return self._law
 
     def statistics(self, rows: Bools) -> Floats:
-        """The table for [row, site], read from the law itself."""
+        """The statistics of each row of spins, looked up by its number of +1 spins."""
         table: Floats = self._law.values[rows.sum(axis=1)]
         return table
 
@@ -61,8 +61,8 @@ class Symmetric:
         return table
 
     def probabilities(self, signals: int, strength: float) -> Floats:
-        """Of each outcome of the law, when `strength` is added to the field of some sites."""
-        logs = _log_gains(len(self._cumulative) - 1, signals, math.exp(2 * strength))
+        """The pmf of the number of +1 spins, when `strength` is added to `signals` sites' field."""
+        logs = _log_likelihood_ratios(len(self._cumulative) - 1, signals, math.exp(2 * strength))
         logs += self._law.log_weights
         weights: Floats = np.exp(logs - logs.max())
         weights /= weights.sum()
@@ -77,7 +77,7 @@ def cumulative_probabilities(log_weights: Floats) -> Floats:
 
 
 def choose(cumulative: Floats, rng: np.random.Generator, count: int = LANES) -> Ints:
-    """Random outcomes; by default, one for each lane."""
+    """Draw outcomes by inverting their cumulative probabilities; by default, one for each lane."""
     return cumulative.searchsorted(rng.random(count), side="right")
 
 
@@ -85,24 +85,24 @@ def choose(cumulative: Floats, rng: np.random.Generator, count: int = LANES) -> 
 def with_ups(ups: Singles, n: int, stream: Stream) -> Words:
     """64 vectors, with the given numbers of +1 spins at random sites."""
     words = np.empty(n, dtype=np.uint64)
-    scatter(load(ups, 0, LANES), words, stream)
+    set_random_bits(load(ups, 0, LANES), words, stream)
     return words
 
 
 @kernel
-def _log_gains(n: int, signals: int, odds: float) -> Floats:
-    """log(p[k] / C(n, k)), less a constant, for the coefficients p of
-    (1 + odds t)^signals (1 + t)^(n - signals).
+def _log_likelihood_ratios(n: int, signals: int, odds: float) -> Floats:
+    """The log likelihood ratio of signal to null for each number k of +1 spins, less a constant.
 
-    They obey (k + 1) p[k + 1] = pull(k) p[k] + odds (n - k + 1) p[k - 1]. Running that forward
-    while the pull is positive, and backward beyond, never subtracts.
+    That is log(p[k] / C(n, k)), for the coefficients p of (1 + odds t)^signals (1 + t)^(n -
+    signals). They obey (k + 1) p[k + 1] = c(k) p[k] + odds (n - k + 1) p[k - 1]. The recurrence is
+    run forward while c(k) is positive, and backward beyond, so that it never subtracts.
     """
     gains, ratio, k = np.zeros(n + 1), np.inf, 0
     for k in range(n + 1):
-        pull = odds * (signals - k) + (n - signals - k)
-        if pull <= 0:
+        coefficient = odds * (signals - k) + (n - signals - k)
+        if coefficient <= 0:
             break
-        ratio = (pull + odds * (n - k + 1) / ratio) / (k + 1)
+        ratio = (coefficient + odds * (n - k + 1) / ratio) / (k + 1)
         gains[k + 1] = math.log(ratio * (k + 1) / (n - k))
     ratio = 0.0
     for j in range(n, k, -1):

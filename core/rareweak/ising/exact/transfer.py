@@ -8,7 +8,7 @@ from rareweak.arrays import Floats
 from rareweak.calibration.discrete import DiscreteLaw
 from rareweak.compiled.functions import SATURATION
 from rareweak.compiled.jit import kernel
-from rareweak.ising.exact.band import Band, fill_chances, padded
+from rareweak.ising.exact.band import Band, fill_probabilities, padded
 from rareweak.ising.models.model import Model
 
 _ALWAYS_AFFORDABLE = 2**26
@@ -43,7 +43,7 @@ def _count_ratios(log_odds: Floats) -> Floats:
     ratios, shrink, carry, totals = np.ones(n + 1), np.ones(n + 1), np.ones(n + 1), np.ones(n + 1)
     now[0, 0] = 1
     for place in range(n):
-        fill_chances(log_odds[place], down, up)
+        fill_probabilities(log_odds[place], down, up)
         counts = place + 1
         for count in range(counts):
             carry[count] = shrink[count] * ratios[count + 1]
@@ -51,14 +51,18 @@ def _count_ratios(log_odds: Floats) -> Floats:
         for state in range(half):
             one, other = now[state], now[state + half]
             stays, rises = following[2 * state], following[2 * state + 1, 1:]
-            chance, other_chance = down[state], down[state + half]
+            probability, other_probability = down[state], down[state + half]
             for count in range(counts):
-                stays[count] = (one[count] * chance + other[count] * other_chance) * shrink[count]
+                stays[count] = (
+                    one[count] * probability + other[count] * other_probability
+                ) * shrink[count]
                 totals[count] += stays[count]
-            chance, other_chance, above = up[state], up[state + half], totals[1:]
+            probability, other_probability, above = up[state], up[state + half], totals[1:]
             following[2 * state + 1, 0] = 0
             for count in range(counts):
-                rises[count] = (one[count] * chance + other[count] * other_chance) * carry[count]
+                rises[count] = (
+                    one[count] * probability + other[count] * other_probability
+                ) * carry[count]
                 above[count] += rises[count]
         for count in range(counts + 1):
             shrink[count] = 1 / totals[count]

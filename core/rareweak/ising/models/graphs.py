@@ -43,7 +43,10 @@ def regular(n: int, degree: int, rng: np.random.Generator) -> tuple[Ints, Ints]:
 
 @kernel
 def _make_simple(partners: Ints, n: int, degree: int, rng: np.random.Generator) -> None:
-    """Half-edge k belongs to site k // degree. A pass that switches nothing ends the repair."""
+    """Switch edges until the graph has no loop and no double edge.
+
+    Half-edge k belongs to site k // degree, and is joined to half-edge `partners[k]`.
+    """
     met_by = np.empty(n, dtype=np.int64)
     switched = True
     while switched:

@@ -20,13 +20,13 @@ from rareweak.ising.models.model import (
 )
 
 Convention: TypeAlias = Literal["spin", "zero_one"]
-Matrix: TypeAlias = ArrayLike | sparse.sparray | sparse.spmatrix
+CouplingMatrix: TypeAlias = ArrayLike | sparse.sparray | sparse.spmatrix
 
 _HOLLOW = "Q must be hollow (zero on the diagonal); a correlation matrix is not a coupling matrix."
 
 
 def from_matrix(
-    q: Matrix, *, field: ArrayLike | None = None, convention: Convention = "spin"
+    q: CouplingMatrix, *, field: ArrayLike | None = None, convention: Convention = "spin"
 ) -> Model:
     """Build a model from its coupling matrix.
 

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from rareweak import checks, limits
-from rareweak.arrays import Floats, Indices
+from rareweak.arrays import Floats, Int32s
 from rareweak.errors import invalid
 
 MAX_COUPLING = 1e4
@@ -23,22 +23,44 @@ _ROUNDING = 1e-12
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """The law P(x) ~ exp(x'Qx / 2 + field'x) on spins x of -1 and +1.
+    """An Ising model: P(x) ~ exp(x'Qx / 2 + field'x), for n spins x of -1 and +1.
 
-    Build one with a function of `rareweak.ising`, such as `lattice` or `from_matrix`. A model
-    does not remember how it was specified: equal Q and field give equal answers.
+    Build one with a function of `rareweak.ising`, such as `lattice` or `from_matrix`. A model does
+    not remember how it was specified: equal Q and field give equal answers.
+
+    Attributes
+    ----------
+    n : int
+        The number of sites.
+    couplings : scipy.sparse.csr_array
+        Q, which is symmetric with a zero diagonal. It is empty if `uniform` stands for it.
+    field : numpy.ndarray
+        The external field at each site.
+    uniform : float
+        The coupling of every pair, if all pairs have the same one; otherwise 0.
+    estimated : bool
+        Whether it was fitted to data. Tests and power studies refuse such a model as their null.
+
+    References
+    ----------
+    Mukherjee, R., Mukherjee, S. and Yuan, M. (2018). Global testing against sparse alternatives
+    under Ising models. Equation (1).
+
+    Examples
+    --------
+    >>> from rareweak import ising
+    >>> model = ising.curie_weiss(0.5, n=4).with_signal([1, 0, 0, 0])
+    >>> model.n, model.uniform, model.field.tolist()
+    (4, 0.125, [1.0, 0.0, 0.0, 0.0])
     """
 
     couplings: sparse.csr_array
-    """Q, symmetric and hollow; empty if `uniform` stands for it."""
     field: Floats
     uniform: float = 0.0
-    """The coupling of every pair, where all pairs have the same one."""
     estimated: bool = False
-    """Whether it was fitted to data, which makes it no null hypothesis."""
 
     def __post_init__(self) -> None:
-        # The digest names this model in the cache, so nothing may change behind it.
+        # The cache finds a model by its digest, so the arrays must never change.
         for array in (
             self.field,
             self.couplings.data,
@@ -87,7 +109,7 @@ class Model:
         product: Floats = self.couplings @ vector + self.uniform * (vector.sum() - vector)
         return product
 
-    def reordered(self, order: Indices) -> "Model":
+    def reordered(self, order: Int32s) -> "Model":
         """The same model, with site `order[i]` renamed i."""
         if (np.diff(order) > 0).all():
             return self
@@ -131,7 +153,7 @@ def uniform_model(n: int, coupling: float, field: Floats) -> Model:
 
 
 def coupled_model(q: sparse.csr_array, field: Floats) -> Model:
-    """The model of a symmetric, hollow matrix, which it takes over."""
+    """The model with the symmetric, zero-diagonal matrix `q`, which is changed and not copied."""
     n = len(field)
     q.eliminate_zeros()
     if q.nnz == n * (n - 1) > 0 and np.ptp(q.data) <= _ROUNDING * abs(q.data[0]):

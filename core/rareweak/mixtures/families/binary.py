@@ -14,26 +14,30 @@ from rareweak.errors import invalid
 from rareweak.mixtures.families.shift import normal_rate
 from rareweak.mixtures.family import (
     MAX_EXPONENT,
+    AsymptoticBoundary,
     Family,
-    Limit,
     RateFunction,
     half_square,
     positive,
     read_rows,
 )
-from rareweak.mixtures.log_ratio import Law, independent_sum, listed, normal_law
+from rareweak.mixtures.log_ratio import LogRatioLaw, discrete_law, independent_sum, normal_law
 from rareweak.statistics.observations import ScoredObservations
 
 
-def rare_event_limit(r: float) -> Limit:
+def rare_event_limit(r: float) -> AsymptoticBoundary:
     """The boundary where a signal is, almost surely, an event of null probability n^-r."""
-    return Limit((1 + r) / 2, "moderate_deviations") if r < 1 else Limit(1.0, "single_signal")
+    return (
+        AsymptoticBoundary((1 + r) / 2, "moderate_deviations")
+        if r < 1
+        else AsymptoticBoundary(1.0, "single_signal")
+    )
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class _Indicator(Family):
     ndim = 2
-    naturals: ClassVar = {"probability": ("r", special.logit)}
+    natural_parameters: ClassVar = {"probability": ("r", special.logit)}
 
     r: float | None = None
     probability: float | None = None
@@ -41,12 +45,12 @@ class _Indicator(Family):
     def __post_init__(self) -> None:
         self._check("r", positive, MAX_EXPONENT)
         self._check("probability", checks.proportion)
-        self._exclude("r", "probability")
+        self._at_most_one("r", "probability")
         if self.probability is not None and self.probability <= 0.5:
             raise invalid(("probability",), f"is {self.probability}; it must be above 1/2.")
 
     def _log_odds(self, n: float) -> float:
-        value = self._scaled("r", "probability", n, float)
+        value = self._natural_value("r", "probability", n, float)
         return value if self.probability is None else float(special.logit(value))
 
 
@@ -86,33 +90,33 @@ class BlockModel(_Indicator):
 
     kind = "block_model"
 
-    def _log_chances(self, n: float) -> Floats:
-        """Under P, that A and B differ and that they agree; Q swaps the two."""
+    def _log_pmf(self, n: float) -> Floats:
+        """The log null probabilities that A and B differ, and that they agree. Q swaps the two."""
         right, wrong = special.log_expit(np.array([1, -1]) * self._log_odds(n))
         return np.array([math.log(2) + right + wrong, np.logaddexp(2 * right, 2 * wrong)])
 
     def score(self, data: ArrayLike) -> ScoredObservations:
         rows = _read_pairs(data, "[A, B]", binary=2)
         return ScoredObservations.discrete(
-            (rows[:, 0] == rows[:, 1]).astype(np.int64), self._log_chances(len(rows))
+            (rows[:, 0] == rows[:, 1]).astype(np.int64), self._log_pmf(len(rows))
         )
 
     def draw(self, rng: np.random.Generator, count: int, n: int, signal: bool) -> Floats:
         first, differ = (
             rng.random(count) < 0.5,
-            rng.random(count) < math.exp(self._log_chances(n)[int(signal)]),
+            rng.random(count) < math.exp(self._log_pmf(n)[int(signal)]),
         )
         return np.column_stack([first, first ^ differ]).astype(np.float64)
 
     def rate_function(self) -> RateFunction:
-        r = self._need("r")
+        r = self._required("r")
         return RateFunction(lambda t: np.select([t == -r, t == r], [0.0, r], np.inf), (-r, r))
 
-    def limit(self) -> Limit:
-        return rare_event_limit(self._need("r"))._replace(convex=False)
+    def limit(self) -> AsymptoticBoundary:
+        return rare_event_limit(self._required("r"))._replace(convex=False)
 
-    def log_ratio_law(self, n: float) -> Law:
-        return listed(self._log_chances(n), self._log_chances(n)[::-1])
+    def log_ratio_law(self, n: float) -> LogRatioLaw:
+        return discrete_law(self._log_pmf(n), self._log_pmf(n)[::-1])
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -147,7 +151,7 @@ class SideInformation(_Indicator):
     """
 
     kind = "side_information"
-    naturals: ClassVar = {**_Indicator.naturals, "mean": ("rho", half_square)}
+    natural_parameters: ClassVar = {**_Indicator.natural_parameters, "mean": ("rho", half_square)}
 
     rho: float | None = None
     mean: float | None = None
@@ -156,20 +160,20 @@ class SideInformation(_Indicator):
         super().__post_init__()
         self._check("rho", positive, MAX_EXPONENT)
         self._check("mean", positive)
-        self._exclude("rho", "mean")
+        self._at_most_one("rho", "mean")
 
     def _shift(self, n: float) -> float:
-        return self._scaled("rho", "mean", n, lambda exponent: math.sqrt(2 * exponent))
+        return self._natural_value("rho", "mean", n, lambda exponent: math.sqrt(2 * exponent))
 
     def score(self, data: ArrayLike) -> ScoredObservations:
         rows = _read_pairs(data, "[A, W]", binary=1)
         log_odds = self._log_odds(len(rows))
-        bonus = 2 * log_odds / self._shift(len(rows))  # a clue's worth, in units of W
-        scores = rows[:, 1] + bonus * rows[:, 0]
+        clue_weight = 2 * log_odds / self._shift(len(rows))  # in units of W
+        scores = rows[:, 1] + clue_weight * rows[:, 0]
         upper, lower = (
             np.logaddexp(
                 special.log_expit(log_odds) + special.log_ndtr(sign * scores),
-                special.log_expit(-log_odds) + special.log_ndtr(sign * (scores - bonus)),
+                special.log_expit(-log_odds) + special.log_ndtr(sign * (scores - clue_weight)),
             )
             for sign in (-1, 1)
         )
@@ -182,17 +186,19 @@ class SideInformation(_Indicator):
         )
 
     def rate_function(self) -> RateFunction:
-        r, score = self._need("r"), normal_rate(self._need("rho")).rate
+        r, score = self._required("r"), normal_rate(self._required("rho")).rate
         return RateFunction(lambda t: np.minimum(score(t - r) + r, score(t + r)))
 
-    def limit(self) -> Limit:
-        r, rho = self._need("r"), self._need("rho")
+    def limit(self) -> AsymptoticBoundary:
+        r, rho = self._required("r"), self._required("rho")
         if rho <= (1 - r) / 4:
-            return Limit(0.5 + rho + r / 2, "moderate_deviations", convex=False)
+            return AsymptoticBoundary(0.5 + rho + r / 2, "moderate_deviations", convex=False)
         if r + rho >= 1:
-            return Limit(1.0, "single_signal", convex=False)
-        return Limit(1 - (math.sqrt(1 - r) - math.sqrt(rho)) ** 2, "extreme_values", convex=False)
+            return AsymptoticBoundary(1.0, "single_signal", convex=False)
+        return AsymptoticBoundary(
+            1 - (math.sqrt(1 - r) - math.sqrt(rho)) ** 2, "extreme_values", convex=False
+        )
 
-    def log_ratio_law(self, n: float) -> Law:
+    def log_ratio_law(self, n: float) -> LogRatioLaw:
         clue = special.log_expit(np.array([1, -1]) * self._log_odds(n))
-        return independent_sum(listed(clue, clue[::-1]), normal_law(self._shift(n), 1, n), n)
+        return independent_sum(discrete_law(clue, clue[::-1]), normal_law(self._shift(n), 1, n), n)

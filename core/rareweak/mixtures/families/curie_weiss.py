@@ -13,8 +13,8 @@ from rareweak.arrays import Floats
 from rareweak.ising.exact.symmetric import Symmetric
 from rareweak.ising.models import named
 from rareweak.ising.spins import read_spins
-from rareweak.mixtures.family import Family, Limit, RateFunction, positive
-from rareweak.mixtures.log_ratio import Law, listed
+from rareweak.mixtures.family import AsymptoticBoundary, Family, RateFunction, positive
+from rareweak.mixtures.log_ratio import LogRatioLaw, discrete_law
 from rareweak.statistics.observations import ScoredObservations
 
 _STRONGEST = 1000.0
@@ -62,10 +62,12 @@ class CurieWeiss(Family):
         self._check("mu", positive, _STRONGEST)
         self._check("sites", checks.integer, 1, limits.current.sites)
 
-    def _log_weights(self, sites: int, signal: bool) -> Floats:
-        """Of each number of +1 spins, normalized."""
-        theta = self._need("theta")
-        model = named.curie_weiss(theta, n=sites, field=theta * self._need("mu") if signal else 0)
+    def _log_pmf(self, sites: int, signal: bool) -> Floats:
+        """The log probability of each number of +1 spins in a row."""
+        theta = self._required("theta")
+        model = named.curie_weiss(
+            theta, n=sites, field=theta * self._required("mu") if signal else 0
+        )
         return np.asarray(special.log_softmax(Symmetric(model).law().log_weights))
 
     def _sites_at(self, n: float) -> int:
@@ -75,16 +77,16 @@ class CurieWeiss(Family):
         rows = checks.numeric(data, "rows", 2)
         sites = self.sites or max(rows.shape[1], 1)
         downs = sites - read_spins(rows, 2, sites, "rows").sum(axis=1)
-        return ScoredObservations.discrete(downs, self._log_weights(sites, signal=False)[::-1])
+        return ScoredObservations.discrete(downs, self._log_pmf(sites, signal=False)[::-1])
 
     def draw(self, rng: np.random.Generator, count: int, n: int, signal: bool) -> Floats:
         sites = self._sites_at(n)
-        ups = rng.choice(sites + 1, count, p=np.exp(self._log_weights(sites, signal)))
+        ups = rng.choice(sites + 1, count, p=np.exp(self._log_pmf(sites, signal)))
         return np.where(rng.permuted(np.arange(sites) < ups[:, np.newaxis], axis=1), 1.0, -1.0)
 
     def rate_function(self) -> RateFunction:
         """log L / log n is linear in the mean spin m, whose rate is the drop in free energy."""
-        energy = _FreeEnergy(self._need("theta"), self._need("mu"))
+        energy = _FreeEnergy(self._required("theta"), self._required("mu"))
 
         def rate(t: Floats) -> Floats:
             m = (t + energy.offset) / energy.field
@@ -94,22 +96,22 @@ class CurieWeiss(Family):
         spins = (-1, -energy.null_m, energy.null_m, energy.peak(energy.field), 1)
         return RateFunction(rate, tuple(energy.t(m) for m in spins))
 
-    def limit(self) -> Limit:
-        """t - I + min(1, I) / 2 is the smaller of two functions that are concave in m."""
-        energy = _FreeEnergy(self._need("theta"), self._need("mu"))
+    def limit(self) -> AsymptoticBoundary:
+        """Maximize t - I + min(1, I) / 2, the smaller of two concave functions of the mean spin."""
+        energy = _FreeEnergy(self._required("theta"), self._required("mu"))
         convex = energy.theta <= 1
         typical, doubled = energy.peak(energy.field), energy.peak(2 * energy.field)
         if energy.rate(typical) >= 1:
-            return Limit(1.0, "single_signal", convex)
+            return AsymptoticBoundary(1.0, "single_signal", convex)
         if energy.rate(doubled) <= 1:
             gain = energy.t(doubled) - energy.rate(doubled) / 2
-            return Limit(0.5 + gain, "moderate_deviations", convex)
+            return AsymptoticBoundary(0.5 + gain, "moderate_deviations", convex)
         edge = scipy.optimize.brentq(lambda m: energy.rate(m) - 1, typical, doubled, xtol=1e-15)
-        return Limit(energy.t(edge), "extreme_values", convex)
+        return AsymptoticBoundary(energy.t(edge), "extreme_values", convex)
 
-    def log_ratio_law(self, n: float) -> Law:
+    def log_ratio_law(self, n: float) -> LogRatioLaw:
         sites = self._sites_at(n)
-        return listed(self._log_weights(sites, signal=False), self._log_weights(sites, signal=True))
+        return discrete_law(self._log_pmf(sites, signal=False), self._log_pmf(sites, signal=True))
 
 
 class _FreeEnergy:
@@ -136,8 +138,9 @@ class _FreeEnergy:
         )
 
     def rate(self, m: float) -> float:
+        """The rate function of the mean spin under the null."""
         return max(self._top - self._at(m), 0.0)
 
     def t(self, m: float) -> float:
-        """log L / log n."""
+        """The value of log L / log n for a row with the mean spin m."""
         return self.field * m - self.offset

@@ -10,8 +10,14 @@ from scipy import special
 from rareweak.arrays import Floats, Ints
 from rareweak.errors import invalid
 from rareweak.mixtures.families.shift import Shifted
-from rareweak.mixtures.family import Limit, RateFunction, Vector, read_rows, unit_vector
-from rareweak.mixtures.log_ratio import Law, independent_sum, normal_law, normal_points
+from rareweak.mixtures.family import (
+    AsymptoticBoundary,
+    RateFunction,
+    VectorParameter,
+    read_rows,
+    unit_vector,
+)
+from rareweak.mixtures.log_ratio import LogRatioLaw, independent_sum, normal_law, normal_points
 from rareweak.mixtures.quadrature import log_integral, logit_from_tails
 from rareweak.mixtures.tails import (
     chi_logit,
@@ -25,40 +31,40 @@ from rareweak.statistics.observations import ScoredObservations
 _ORTHOGONAL = 1e-6
 
 
-def _split_law(a: float, n: float, sign: int = 1) -> Law:
-    """For N(0, 1) against equal clusters at a and -a; with `sign` -1, for the reverse."""
+def _two_cluster_law(a: float, n: float, sign: int = 1) -> LogRatioLaw:
+    """The law of log L for N(0, 1) against equal clusters at a and -a. `sign` -1 swaps the two."""
 
     def log_ratio(x: Floats) -> Floats:
         return sign * (log_cosh(a * x) - a**2 / 2)
 
     whole, split = normal_points(log_ratio, n), normal_points(lambda z: log_ratio(z + a), n)
-    return Law(whole, split) if sign > 0 else Law(split, whole)
+    return LogRatioLaw(whole, split) if sign > 0 else LogRatioLaw(split, whole)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class _TwoVectors(Shifted):
     ndim = 2
 
-    u: Vector | None = None
-    v: Vector | None = None
+    u: VectorParameter | None = None
+    v: VectorParameter | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self._check("u", unit_vector)
         self._check("v", unit_vector)
         if self.u is not None and self.v is not None:
-            sizes = len(self._need("u")), len(self._need("v"))
+            sizes = len(self._required("u")), len(self._required("v"))
             if sizes[0] != sizes[1]:
                 raise invalid(("v",), f"has {sizes[1]} entries, but u has {sizes[0]}.")
 
     def _cosine(self) -> float:
-        """u'v; 0 unless both are given."""
+        """The cosine of the angle between u and v; 0 unless both are given."""
         if self.u is None or self.v is None:
             return 0.0
         return float(np.clip(np.dot(self.u, self.v), -1, 1))
 
     def _projections(self, data: ArrayLike) -> tuple[Floats, Floats]:
-        u, v = self._need("u"), self._need("v")
+        u, v = self._required("u"), self._required("v")
         rows = read_rows(data, len(u), f"u has {len(u)}")
         return rows @ u, rows @ v
 
@@ -97,13 +103,13 @@ class TwoDirections(_TwoVectors):
 
     kind = "two_directions"
 
-    def _spreads(self) -> tuple[float, float]:
-        """Of the half sum and the half difference of u'x and v'x, which are independent."""
+    def _deviations(self) -> tuple[float, float]:
+        """The standard deviations of (u'x + v'x) / 2 and (u'x - v'x) / 2, which are independent."""
         return math.sqrt((1 + self._cosine()) / 2), math.sqrt((1 - self._cosine()) / 2)
 
     def score(self, data: ArrayLike) -> ScoredObservations:
         first, second = self._projections(data)
-        common, apart = self._spreads()
+        common, apart = self._deviations()
         if common < _ORTHOGONAL:
             return ScoredObservations.continuous(chi_logit(np.abs(first - second) / 2, 1))
         a = self.shift(len(first))
@@ -115,7 +121,8 @@ class TwoDirections(_TwoVectors):
                     math.log(2) + log_normal_density(y) + special.log_ndtr(-z if upper else z)
                 )
 
-            # Past where y alone reaches the level, or costs more than the other coordinate would.
+            # Integrate until y reaches the level by itself, or until y is less likely than the
+            # other coordinate reaching it. The rest is negligible.
             alone = inverse_log_cosh(a * levels) / (a * max(apart, _ORTHOGONAL))
             return log_integral(
                 log_integrand,
@@ -128,24 +135,23 @@ class TwoDirections(_TwoVectors):
 
     def draw(self, rng: np.random.Generator, count: int, n: int, signal: bool) -> Floats:
         a = self.shift(n) if signal else 0
-        return self._around(rng, count, [a * self._need("u"), a * self._need("v")])
+        return self._around(rng, count, [a * self._required("u"), a * self._required("v")])
 
     def rate_function(self) -> RateFunction:
-        r, overlap = self._need("r"), (1 + self._cosine()) / 2
+        r, overlap = self._required("r"), (1 + self._cosine()) / 2
 
         def rate(t: Floats) -> Floats:
-            either = (t + r) ** 2 / (
-                4 * r
-            )  # for a large L one projection is enough; not for a small
+            # L is large if either projection is large, but small only if both are small.
+            either = (t + r) ** 2 / (4 * r)
             return np.where(t >= -r, either, either / overlap if overlap else np.inf)
 
         return RateFunction(rate, (-r,))
 
-    def log_ratio_law(self, n: float) -> Law:
-        common, apart = (self.shift(n) * spread for spread in self._spreads())
-        return independent_sum(normal_law(common, 1, n), _split_law(apart, n), n)
+    def log_ratio_law(self, n: float) -> LogRatioLaw:
+        common, apart = (self.shift(n) * deviation for deviation in self._deviations())
+        return independent_sum(normal_law(common, 1, n), _two_cluster_law(apart, n), n)
 
-    def defaults(self) -> str:
+    def note_on_defaults(self) -> str:
         return (
             "Without u and v, they are taken as orthogonal."
             if self.u is None or self.v is None
@@ -215,11 +221,11 @@ class SymmetricClusters(_TwoVectors):
         )
 
     def draw(self, rng: np.random.Generator, count: int, n: int, signal: bool) -> Floats:
-        centre = self.shift(n) * self._need("v" if signal else "u")
+        centre = self.shift(n) * self._required("v" if signal else "u")
         return self._around(rng, count, [centre, -centre])
 
     def rate_function(self) -> RateFunction:
-        r = self._need("r")
+        r = self._required("r")
 
         def rate(t: Floats) -> Floats:
             square = (t + 2 * r) ** 2 / (4 * r)
@@ -227,13 +233,15 @@ class SymmetricClusters(_TwoVectors):
 
         return RateFunction(rate, (-2 * r, 2 * r))
 
-    def limit(self) -> Limit:
-        r = self._need("r")
+    def limit(self) -> AsymptoticBoundary:
+        r = self._required("r")
         if r <= 0.2:
-            return Limit(0.5 + 1.5 * r, "moderate_deviations")
+            return AsymptoticBoundary(0.5 + 1.5 * r, "moderate_deviations")
         if r >= 0.5:
-            return Limit(1.0, "single_signal")
-        return Limit(math.sqrt(1 - (1 - 2 * r) ** 2), "extreme_values")
+            return AsymptoticBoundary(1.0, "single_signal")
+        return AsymptoticBoundary(math.sqrt(1 - (1 - 2 * r) ** 2), "extreme_values")
 
-    def log_ratio_law(self, n: float) -> Law:
-        return independent_sum(_split_law(self.shift(n), n), _split_law(self.shift(n), n, -1), n)
+    def log_ratio_law(self, n: float) -> LogRatioLaw:
+        return independent_sum(
+            _two_cluster_law(self.shift(n), n), _two_cluster_law(self.shift(n), n, -1), n
+        )

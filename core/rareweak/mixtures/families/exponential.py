@@ -13,13 +13,13 @@ from rareweak.mixtures.families.binary import rare_event_limit
 from rareweak.mixtures.family import (
     MAX_EXPONENT,
     MAX_VALUE,
+    AsymptoticBoundary,
     Family,
-    Limit,
     RateFunction,
     positive,
     read_values,
 )
-from rareweak.mixtures.log_ratio import Law, scaled_law
+from rareweak.mixtures.log_ratio import LogRatioLaw, scaled_law
 from rareweak.statistics.observations import ScoredObservations
 
 Parametrization: TypeAlias = Literal["scale", "rate"]
@@ -62,35 +62,37 @@ class Exponential(Family):
         if self.parametrization is not None:
             checks.choice(self.parametrization, "parametrization", get_args(Parametrization))
 
-    def _stretches(self) -> bool:
-        return bool(self._need("parametrization") == "scale")
+    def _signal_is_longer(self) -> bool:
+        return bool(self._required("parametrization") == "scale")
 
     def _log_factor(self, n: float) -> float:
-        return float(np.logaddexp(0, self._need("r") * math.log(n)))
+        return float(np.logaddexp(0, self._required("r") * math.log(n)))
 
     def score(self, data: ArrayLike) -> ScoredObservations:
         x = read_values(data)
         checks.require(x >= 0, x, "values", "a waiting time cannot be negative.")
         with np.errstate(divide="ignore"):
             logits = -x - np.log(-np.expm1(-x))
-        return ScoredObservations.continuous(logits if self._stretches() else -logits)
+        return ScoredObservations.continuous(logits if self._signal_is_longer() else -logits)
 
     def draw(self, rng: np.random.Generator, count: int, n: int, signal: bool) -> Floats:
         log_factor = min(self._log_factor(n), math.log(MAX_VALUE / 1000)) if signal else 0
-        return rng.exponential(math.exp(log_factor if self._stretches() else -log_factor), count)
+        return rng.exponential(
+            math.exp(log_factor if self._signal_is_longer() else -log_factor), count
+        )
 
     def rate_function(self) -> RateFunction:
-        r = self._need("r")
-        if self._stretches():
+        r = self._required("r")
+        if self._signal_is_longer():
             return RateFunction(lambda t: np.where(t >= -r, t + r, np.inf), (-r,))
         return RateFunction(lambda t: np.where(t <= r, r, np.inf), (r,))
 
-    def limit(self) -> Limit:
+    def limit(self) -> AsymptoticBoundary:
         """With `scale` one signal stands out, and the rate function does not give the boundary."""
-        if self._stretches():
-            return Limit(1.0, "single_signal", tail_condition=False)
-        return rare_event_limit(self._need("r"))
+        if self._signal_is_longer():
+            return AsymptoticBoundary(1.0, "single_signal", tail_condition=False)
+        return rare_event_limit(self._required("r"))
 
-    def log_ratio_law(self, n: float) -> Law:
-        """A waiting time is half the squared length of a normal vector in the plane."""
-        return scaled_law(2, self._log_factor(n) * (1 if self._stretches() else -1), n)
+    def log_ratio_law(self, n: float) -> LogRatioLaw:
+        """That of a normal vector in the plane, since half its squared length is exponential."""
+        return scaled_law(2, self._log_factor(n) * (1 if self._signal_is_longer() else -1), n)

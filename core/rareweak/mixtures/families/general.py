@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from rareweak import checks
 from rareweak.arrays import Floats
 from rareweak.errors import invalid
-from rareweak.mixtures.family import MAX_VALUE, Family, Vector, read_values
-from rareweak.mixtures.log_ratio import Law, listed
+from rareweak.mixtures.family import MAX_VALUE, Family, VectorParameter, read_values
+from rareweak.mixtures.log_ratio import LogRatioLaw, discrete_law
 from rareweak.statistics.observations import ScoredObservations
 
 _TIE = 1e-9  # in log L
@@ -39,8 +39,8 @@ class Discrete(Family):
 
     kind = "discrete"
 
-    null_pmf: Vector | None = None
-    signal_pmf: Vector | None = None
+    null_pmf: VectorParameter | None = None
+    signal_pmf: VectorParameter | None = None
 
     def __post_init__(self) -> None:
         self._check("null_pmf", _pmf)
@@ -79,9 +79,9 @@ class Discrete(Family):
     def limit(self) -> None:
         return None
 
-    def log_ratio_law(self, n: float) -> Law:
+    def log_ratio_law(self, n: float) -> LogRatioLaw:
         with np.errstate(divide="ignore"):
-            return listed(*np.log(self._pmfs()))
+            return discrete_law(*np.log(self._pmfs()))
 
 
 def _pmf(values: ArrayLike, name: str) -> Floats:
@@ -115,7 +115,7 @@ class Custom(Family):
 
     kind = "custom"
 
-    null_log_ratio: Vector | None = None
+    null_log_ratio: VectorParameter | None = None
 
     def __post_init__(self) -> None:
         self._check("null_log_ratio", checks.bounded, 1, MAX_VALUE)
@@ -123,7 +123,7 @@ class Custom(Family):
             raise invalid(("null_log_ratio",), "is empty.")
 
     def score(self, data: ArrayLike) -> ScoredObservations:
-        return ScoredObservations.pooled(read_values(data), self._need("null_log_ratio"))
+        return ScoredObservations.pooled(read_values(data), self._required("null_log_ratio"))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -154,10 +154,10 @@ class PValues(Family):
         return ScoredObservations.continuous(logits)
 
     def score_logarithms(self, neg_log10_p: ArrayLike) -> ScoredObservations:
-        """The same, from -log10 p."""
-        depths = checks.bounded(neg_log10_p, "neg_log10_p", 1, MAX_VALUE)
-        checks.require(depths >= 0, depths, "neg_log10_p", "-log10 p cannot be negative.")
-        logits = depths * -math.log(10)
+        """`score` for p-values that are given as -log10 p."""
+        values = checks.bounded(neg_log10_p, "neg_log10_p", 1, MAX_VALUE)
+        checks.require(values >= 0, values, "neg_log10_p", "-log10 p cannot be negative.")
+        logits = values * -math.log(10)
         with np.errstate(divide="ignore"):
             logits -= np.log(-np.expm1(logits))
         return ScoredObservations.continuous(logits)

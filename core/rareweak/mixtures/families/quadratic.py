@@ -14,15 +14,15 @@ from rareweak.mixtures.families.shift import Shifted, normal_limit, normal_rate
 from rareweak.mixtures.family import (
     MAX_EXPONENT,
     MAX_PARAMETER,
+    AsymptoticBoundary,
     Family,
-    Limit,
-    Matrix,
+    MatrixParameter,
     RateFunction,
     positive,
     read_rows,
     read_values,
 )
-from rareweak.mixtures.log_ratio import Law, independent_sum, normal_law, scaled_law
+from rareweak.mixtures.log_ratio import LogRatioLaw, independent_sum, normal_law, scaled_law
 from rareweak.mixtures.quadrature import log_integral, logit_from_tails
 from rareweak.mixtures.tails import (
     chi_logit,
@@ -38,12 +38,12 @@ _MAX_DIMENSION = 100_000
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class _MaybeShifted(Shifted):
-    """Here the variance alone can be the signal, so a may be 0."""
+    """A family whose signal may differ in its variance alone, so that its mean a may be 0."""
 
     def __post_init__(self) -> None:
         self._check("r", checks.number, 0, MAX_EXPONENT)
         self._check("mean", checks.number, 0, MAX_PARAMETER)
-        self._exclude("r", "mean")
+        self._at_most_one("r", "mean")
 
     def _require_signal(self, name: str, neutral: float) -> None:
         if getattr(self, name) == neutral and 0 in (self.r, self.mean):
@@ -88,7 +88,7 @@ class HeteroscedasticNormal(_MaybeShifted):
         self._require_signal("variance", 1)
 
     def score(self, data: ArrayLike) -> ScoredObservations:
-        x, variance = read_values(data), self._need("variance")
+        x, variance = read_values(data), self._required("variance")
         if variance == 1:
             return ScoredObservations.continuous(normal_logit(x))
         # L is equal at x and at its mirror image about the vertex.
@@ -100,16 +100,16 @@ class HeteroscedasticNormal(_MaybeShifted):
     def draw(self, rng: np.random.Generator, count: int, n: int, signal: bool) -> Floats:
         if not signal:
             return rng.standard_normal(count)
-        return rng.normal(self.shift(n), math.sqrt(self._need("variance")), count)
+        return rng.normal(self.shift(n), math.sqrt(self._required("variance")), count)
 
     def rate_function(self) -> RateFunction:
-        return normal_rate(self._need("r"), self._need("variance"))
+        return normal_rate(self._required("r"), self._required("variance"))
 
-    def limit(self) -> Limit:
-        return normal_limit(self._need("r"), self._need("variance"))
+    def limit(self) -> AsymptoticBoundary:
+        return normal_limit(self._required("r"), self._required("variance"))
 
-    def log_ratio_law(self, n: float) -> Law:
-        return normal_law(self.shift(n), self._need("variance"), n)
+    def log_ratio_law(self, n: float) -> LogRatioLaw:
+        return normal_law(self.shift(n), self._required("variance"), n)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -142,36 +142,36 @@ class LowRank(Family):
     ndim = 2
 
     r: float | None = None
-    basis: Matrix | None = None
+    basis: MatrixParameter | None = None
 
     def __post_init__(self) -> None:
         self._check("r", positive)
         self._check("basis", _orthonormal)
 
     def score(self, data: ArrayLike) -> ScoredObservations:
-        basis = self._need("basis")
+        basis = self._required("basis")
         rows = read_rows(data, basis.shape[1], f"the vectors of basis have {basis.shape[1]}")
         return ScoredObservations.continuous(
             chi_logit(np.linalg.norm(rows @ basis.T, axis=1), len(basis))
         )
 
     def draw(self, rng: np.random.Generator, count: int, n: int, signal: bool) -> Floats:
-        basis = self._need("basis")
+        basis = self._required("basis")
         rows = rng.standard_normal((count, basis.shape[1]))
-        stretch = math.sqrt(1 + self._need("r")) - 1 if signal else 0
+        stretch = math.sqrt(1 + self._required("r")) - 1 if signal else 0
         return np.asarray(rows + stretch * (rows @ basis.T) @ basis)
 
     def rate_function(self) -> RateFunction:
-        return normal_rate(0, 1 + self._need("r"))
+        return normal_rate(0, 1 + self._required("r"))
 
-    def limit(self) -> Limit:
-        return normal_limit(0, 1 + self._need("r"))
+    def limit(self) -> AsymptoticBoundary:
+        return normal_limit(0, 1 + self._required("r"))
 
-    def log_ratio_law(self, n: float) -> Law:
-        rank = 1 if self.basis is None else len(self._need("basis"))
-        return scaled_law(rank, math.log1p(self._need("r")), n)
+    def log_ratio_law(self, n: float) -> LogRatioLaw:
+        rank = 1 if self.basis is None else len(self._required("basis"))
+        return scaled_law(rank, math.log1p(self._required("r")), n)
 
-    def defaults(self) -> str:
+    def note_on_defaults(self) -> str:
         return "With no basis, the rank is taken as 1." if self.basis is None else ""
 
 
@@ -234,8 +234,8 @@ class Equicorrelated(_MaybeShifted):
     def _variances(
         self, dimension: int, location: tuple[str, ...] = ("family", "rho")
     ) -> tuple[float, float]:
-        """Of the signal along the diagonal, and in each direction across it."""
-        rho = self._need("rho")
+        """A signal's variance along the vector of ones, and in each direction orthogonal to it."""
+        rho = self._required("rho")
         along, across = 1 + rho * (dimension - 1), 1 - rho
         if min(along, across) < 1e-9:
             rule = f"in {dimension} dimensions it must lie between {-1 / (dimension - 1):.6g} and 1"
@@ -272,7 +272,7 @@ class Equicorrelated(_MaybeShifted):
         return ScoredObservations.continuous(logit_from_tails(log_tail, scores))
 
     def draw(self, rng: np.random.Generator, count: int, n: int, signal: bool) -> Floats:
-        dimension = self._need("dimension")
+        dimension = self._required("dimension")
         rows = rng.standard_normal((count, dimension))
         if not signal:
             return rows
@@ -281,8 +281,8 @@ class Equicorrelated(_MaybeShifted):
         return np.asarray(spread + self.shift(n) / math.sqrt(dimension))
 
     def rate_function(self) -> RateFunction:
-        """The cheaper of moving along the diagonal alone, and moving across it as well."""
-        r, (along, across) = self._need("r"), self._variances(self._need("dimension"))
+        """The smaller of two rates: with a deviation along the vector of ones alone, or not."""
+        r, (along, across) = self._required("r"), self._variances(self._required("dimension"))
         alone = normal_rate(r, along)
         if 1 in (along, across):
             return alone
@@ -296,11 +296,11 @@ class Equicorrelated(_MaybeShifted):
 
         return RateFunction(rate, (junction,))
 
-    def limit(self) -> Limit:
-        return normal_limit(self._need("r"), self._variances(self._need("dimension"))[0])
+    def limit(self) -> AsymptoticBoundary:
+        return normal_limit(self._required("r"), self._variances(self._required("dimension"))[0])
 
-    def log_ratio_law(self, n: float) -> Law:
-        dimension = self._need("dimension")
+    def log_ratio_law(self, n: float) -> LogRatioLaw:
+        dimension = self._required("dimension")
         along, across = self._variances(dimension)
         return independent_sum(
             normal_law(self.shift(n), along, n), scaled_law(dimension - 1, math.log(across), n), n

@@ -15,33 +15,36 @@ from rareweak.mixtures.family import (
     MAX_EXPONENT,
     MAX_PARAMETER,
     MAX_VALUE,
+    AsymptoticBoundary,
     Family,
-    Limit,
-    Matrix,
+    MatrixParameter,
     RateFunction,
-    Vector,
+    VectorParameter,
     half_square,
     positive,
     read_rows,
     read_values,
     unit_vector,
 )
-from rareweak.mixtures.log_ratio import Law, normal_law
+from rareweak.mixtures.log_ratio import LogRatioLaw, normal_law
 from rareweak.mixtures.tails import normal_logit
 from rareweak.statistics.observations import ScoredObservations
 
 
-def normal_limit(r: float, variance: float = 1.0) -> Limit:
+def normal_limit(r: float, variance: float = 1.0) -> AsymptoticBoundary:
     """The boundary for N(0, 1) against N(sqrt(2 r log n), variance)."""
     if 2 * math.sqrt(r) + variance <= 2 and variance < 2:
-        return Limit(0.5 + r / (2 - variance), "moderate_deviations")
+        return AsymptoticBoundary(0.5 + r / (2 - variance), "moderate_deviations")
     if r >= 1:
-        return Limit(1.0, "single_signal")
-    return Limit(1 - (1 - math.sqrt(r)) ** 2 / variance, "extreme_values")
+        return AsymptoticBoundary(1.0, "single_signal")
+    return AsymptoticBoundary(1 - (1 - math.sqrt(r)) ** 2 / variance, "extreme_values")
 
 
 def normal_rate(r: float, variance: float = 1.0) -> RateFunction:
-    """For the same pair: the least y^2 at which y^2 - (y - sqrt(r))^2 / variance equals t."""
+    """The rate function for N(0, 1) against N(sqrt(2 r log n), variance).
+
+    It is the least y^2 at which y^2 - (y - sqrt(r))^2 / variance equals t.
+    """
     curvature, slope = 1 - 1 / variance, math.sqrt(r) / variance
 
     def rate(t: Floats) -> Floats:
@@ -59,7 +62,7 @@ def normal_rate(r: float, variance: float = 1.0) -> RateFunction:
 class Shifted(Family):
     """A family whose signal has a mean of length a, and whose boundary is the normal one."""
 
-    naturals: ClassVar = {"mean": ("r", half_square)}
+    natural_parameters: ClassVar = {"mean": ("r", half_square)}
 
     r: float | None = None
     mean: float | None = None
@@ -67,19 +70,19 @@ class Shifted(Family):
     def __post_init__(self) -> None:
         self._check("r", positive, MAX_EXPONENT)
         self._check("mean", positive)
-        self._exclude("r", "mean")
+        self._at_most_one("r", "mean")
 
     def shift(self, n: float) -> float:
-        """a."""
-        return self._scaled("r", "mean", n, lambda exponent: math.sqrt(2 * exponent))
+        """The length a of the signal's mean, in a study of n observations."""
+        return self._natural_value("r", "mean", n, lambda exponent: math.sqrt(2 * exponent))
 
     def rate_function(self) -> RateFunction:
-        return normal_rate(self._need("r"))
+        return normal_rate(self._required("r"))
 
-    def limit(self) -> Limit:
-        return normal_limit(self._need("r"))
+    def limit(self) -> AsymptoticBoundary:
+        return normal_limit(self._required("r"))
 
-    def log_ratio_law(self, n: float) -> Law:
+    def log_ratio_law(self, n: float) -> LogRatioLaw:
         return normal_law(self.shift(n), 1, n)
 
 
@@ -150,50 +153,54 @@ class MultivariateNormal(Shifted):
     kind = "multivariate_normal"
     ndim = 2
 
-    direction: Vector | None = None
-    covariance: Matrix | None = None
+    direction: VectorParameter | None = None
+    covariance: MatrixParameter | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self._check("direction", unit_vector)
         self._check("covariance", _positive_definite)
         if self.direction is not None and self.covariance is not None:
-            sizes = len(self._need("direction")), len(self._need("covariance"))
+            sizes = len(self._required("direction")), len(self._required("covariance"))
             if sizes[0] != sizes[1]:
                 raise invalid(
                     ("covariance",), f"has {sizes[1]} rows, but direction has {sizes[0]} entries."
                 )
 
     def _weights(self) -> Floats:
-        """covariance^-1 direction."""
-        direction = self._need("direction")
+        """The weights of the optimal linear score: the inverse covariance times the direction."""
+        direction = self._required("direction")
         if self.covariance is None:
             return np.asarray(direction)
         return np.asarray(linalg.cho_solve(linalg.cho_factor(self.covariance), direction))
 
-    def _gain(self) -> float:
-        return 1.0 if self.covariance is None else float(self._weights() @ self._need("direction"))
+    def _mahalanobis_square(self) -> float:
+        return (
+            1.0 if self.covariance is None else float(self._weights() @ self._required("direction"))
+        )
 
     def score(self, data: ArrayLike) -> ScoredObservations:
         weights = self._weights()
         rows = read_rows(data, len(weights), f"direction has {len(weights)}")
-        return ScoredObservations.continuous(normal_logit(rows @ weights / math.sqrt(self._gain())))
+        return ScoredObservations.continuous(
+            normal_logit(rows @ weights / math.sqrt(self._mahalanobis_square()))
+        )
 
     def draw(self, rng: np.random.Generator, count: int, n: int, signal: bool) -> Floats:
-        direction = self._need("direction")
+        direction = self._required("direction")
         rows = rng.standard_normal((count, len(direction)))
         if self.covariance is not None:
             rows = rows @ linalg.cholesky(self.covariance)
         return np.asarray(rows + self.shift(n) * direction) if signal else rows
 
     def rate_function(self) -> RateFunction:
-        return normal_rate(self._need("r") * self._gain())
+        return normal_rate(self._required("r") * self._mahalanobis_square())
 
-    def limit(self) -> Limit:
-        return normal_limit(self._need("r") * self._gain())
+    def limit(self) -> AsymptoticBoundary:
+        return normal_limit(self._required("r") * self._mahalanobis_square())
 
-    def log_ratio_law(self, n: float) -> Law:
-        return normal_law(self.shift(n) * math.sqrt(self._gain()), 1, n)
+    def log_ratio_law(self, n: float) -> LogRatioLaw:
+        return normal_law(self.shift(n) * math.sqrt(self._mahalanobis_square()), 1, n)
 
 
 def _positive_definite(values: ArrayLike, name: str) -> Floats:
@@ -249,18 +256,18 @@ class BrownianDrift(Shifted):
     kind = "brownian_drift"
     ndim = 2
 
-    drift: Vector | None = None
+    drift: VectorParameter | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self._check("drift", checks.bounded, 1, MAX_VALUE)
         if self.drift is not None:
-            start = self._need("drift")[:1]
+            start = self._required("drift")[:1]
             checks.require(start == 0, start, "drift", "it must start at 0.")
             self._slopes()
 
     def _slopes(self) -> Floats:
-        return unit_vector(np.diff(self._need("drift")), "drift")
+        return unit_vector(np.diff(self._required("drift")), "drift")
 
     def score(self, data: ArrayLike) -> ScoredObservations:
         slopes = self._slopes()
