@@ -3,7 +3,8 @@
 import numpy as np
 from bed_reader import to_bed
 
-from rareweak_service.readers.dataset import Dataset, identify
+from rareweak.io import Dataset
+from rareweak.io.registry import identify
 
 _CALLS = {0: "0/0", 1: "0/1", 2: "1/1"}
 

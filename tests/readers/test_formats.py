@@ -1,12 +1,12 @@
 import gzip
-import io
+from io import BytesIO
 
 import numpy as np
 import pytest
 from scipy import io as scipy_io
 from scipy import sparse, stats
 
-from rareweak import InputError
+from rareweak import InputError, io
 from tests.readers.files import opened, saved, vcf_text, write_genotypes
 from tests.support import real_data
 
@@ -21,13 +21,13 @@ X	30	c	A	G	G	ADD	9	1	1	99	2.5E-400
 
 
 def written(save, *arguments, **options):
-    file = io.BytesIO()
+    file = BytesIO()
     save(file, *arguments, **options)
     return file.getvalue()
 
 
 def whole(dataset, **options):
-    return dataset.in_memory(dataset.matrix(**options))
+    return np.asarray(io.read_matrix(dataset, **options))
 
 
 @pytest.mark.parametrize(
@@ -45,15 +45,15 @@ def whole(dataset, **options):
 def test_arrays_need_no_name_and_are_refused_when_cut(tmp_path, content):
     assert np.array_equal(whole(saved(tmp_path, content, "whole")), MATRIX)
     with pytest.raises(InputError, match="cut short"):
-        saved(tmp_path, content[:-9], "cut").matrix()
+        io.read_genotypes(saved(tmp_path, content[:-9], "cut"))
 
 
 def test_one_of_several_arrays_must_be_named(tmp_path):
     dataset = saved(tmp_path, written(np.savez, q=MATRIX, z=[1, 2]))
     assert dataset.contents().arrays == ["q", "z"]
-    assert list(dataset.vector(None, "z").values) == [1, 2]
+    assert list(io.read_vector(dataset, array="z").values) == [1, 2]
     with pytest.raises(InputError, match="'q', 'z'"):
-        dataset.matrix()
+        io.read_genotypes(dataset)
 
 
 @pytest.mark.parametrize(
@@ -69,7 +69,7 @@ def test_one_of_several_arrays_must_be_named(tmp_path):
 )
 def test_arrays_that_are_refused(tmp_path, content):
     with pytest.raises(InputError):
-        saved(tmp_path, content).matrix()
+        io.read_genotypes(saved(tmp_path, content))
 
 
 def test_plink_and_vcf_count_the_allele_that_they_say(tmp_path, rng):
@@ -81,7 +81,7 @@ def test_plink_and_vcf_count_the_allele_that_they_say(tmp_path, rng):
     ]:
         np.testing.assert_array_equal(whole(dataset), expected)
         assert (
-            dataset.matrix().sites.row(1, named=True).items()
+            io.read_genotypes(dataset).variants.row(1, named=True).items()
             >= {"counted": allele, "position": 200}.items()
         )
         assert dataset.contents().row_names[6] == "p6"
@@ -93,7 +93,7 @@ def test_plinks_files_must_agree(tmp_path):
     files = write_genotypes(tmp_path, np.zeros((4, 3)))
     files[1].write_text("".join(files[1].read_text().splitlines(True)[:2]))
     with pytest.raises(InputError, match="2 variants of the"):
-        opened(*files).matrix()
+        io.read_genotypes(opened(*files))
 
 
 def test_vcf_calls(tmp_path):
@@ -107,10 +107,10 @@ def test_vcf_calls(tmp_path):
     np.testing.assert_array_equal(
         whole(dataset).T, [[1, 0, np.nan, 1], [1, 2, np.nan, 0], [1, 1, 2, np.nan]]
     )
-    assert list(dataset.matrix().columns) == ["1:5:A:C", "1:5:A:T", "b"]
-    haplotypes = dataset.matrix(haplotypes=True)
+    assert list(io.read_genotypes(dataset).column_ids) == ["1:5:A:C", "1:5:A:T", "b"]
+    haplotypes = io.read_genotypes(dataset, haplotypes=True)
     assert haplotypes.take(np.array([2])).ravel().tolist() == [0, 1, 1, 0, 1, 1, None, None]
-    assert list(haplotypes.rows[:3]) == ["w_1", "w_2", "x_1"]
+    assert list(haplotypes.row_ids[:3]) == ["w_1", "w_2", "x_1"]
     with pytest.raises(InputError, match="unphased"):
         whole(dataset, haplotypes=True)
 
@@ -127,21 +127,23 @@ def test_vcf_calls(tmp_path):
 )
 def test_a_faulty_vcf(tmp_path, content, cause):
     with pytest.raises(InputError, match=cause):
-        saved(tmp_path, content).matrix()
+        io.read_genotypes(saved(tmp_path, content))
 
 
 def test_plink_2s_scores_come_from_the_additive_tests_p_values(tmp_path):
-    found = saved(tmp_path, PLINK_2).vector(None, None)
-    assert (list(found.columns), found.sites.row(2)) == (["a", "b", "c"], ("X", 30))
+    found = io.read_scores(saved(tmp_path, PLINK_2))
+    assert (list(found.ids), found.variants.row(2)) == (["a", "b", "c"], ("X", 30))
     assert found.values[:2] == pytest.approx([-1.959964, np.nan], nan_ok=True)
     assert stats.norm.logsf(found.values[2]) / np.log(10) == pytest.approx(np.log10(1.25) - 400)
 
 
 def test_real_association_outputs():
     glm = opened(real_data("association_outputs/lct.south.glm.logistic.hybrid"))
-    assert glm.vector(None, None).values[0] == 5.71523
+    assert io.read_scores(glm).values[0] == 5.71523
     regenie = opened(real_data("association_outputs/test_bin_out_firth_Y1.regenie"))
-    z, chi_square, beta = (regenie.vector(name, None).values for name in (None, "CHISQ", "BETA"))
+    z, chi_square, beta = (
+        io.read_vector(regenie, column=name).values for name in (None, "CHISQ", "BETA")
+    )
     assert z == pytest.approx(np.copysign(np.sqrt(chi_square), beta), abs=1e-4)
 
 
@@ -149,7 +151,7 @@ def test_a_real_maf_gives_the_published_matrix():
     maf, table = (
         opened(real_data(f"laml/{n}")) for n in ("tcga_laml.maf.gz", "laml_binary.tsv.gz")
     )
-    assert list(maf.matrix().columns) == list(table.matrix().columns)
+    assert list(io.read_genotypes(maf).column_ids) == list(io.read_genotypes(table).column_ids)
     assert np.array_equal(whole(maf), whole(table))
 
 
@@ -167,14 +169,16 @@ def test_a_real_maf_gives_the_published_matrix():
     ],
 )
 def test_gene_sets(tmp_path, name, content):
-    assert saved(tmp_path, content, name).sets(None) == {"A": ["g1", "g2"], "B": ["g3"]}
+    assert io.read_sets(saved(tmp_path, content, name)).members == {"A": ["g1", "g2"], "B": ["g3"]}
 
 
 @pytest.mark.parametrize(
     "top", ["", "track name=genes\n#chrom\tstart\n", "chrom\tstart\tend\tname\n"]
 )
 def test_bed_regions_count_from_zero(tmp_path, top):
-    found = saved(tmp_path, top + "chr1\t0\t10\tA\nX\t1e+05\t100001\t.\n", "genes.bed").regions()
+    found = io.read_regions(
+        saved(tmp_path, top + "chr1\t0\t10\tA\nX\t1e+05\t100001\t.\n", "genes.bed")
+    ).spans
     assert found == [("A", "chr1", 1, 10), ("X:100001-100001", "X", 100001, 100001)]
 
 
@@ -182,9 +186,9 @@ def test_bed_regions_count_from_zero(tmp_path, top):
     "content", [",chrom,start,end,name\n0,2,4,9,A\n", "name strand chr start end\nA + 2 4 9\n"]
 )
 def test_a_header_says_which_columns_make_a_region(tmp_path, content):
-    assert saved(tmp_path, content, "genes.bed").regions() == [("A", "2", 5, 9)]
+    assert io.read_regions(saved(tmp_path, content, "genes.bed")).spans == [("A", "2", 5, 9)]
 
 
 def test_sets_that_differ_only_in_case_are_refused(tmp_path):
     with pytest.raises(InputError, match="'Wnt', 'WNT'"):
-        saved(tmp_path, "Wnt\tg1\nWNT\tg2\n").sets(None)
+        io.read_sets(saved(tmp_path, "Wnt\tg1\nWNT\tg2\n"))

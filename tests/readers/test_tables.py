@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rareweak import InputError
+from rareweak import InputError, io
 from tests.readers.files import saved
 
 CLEAN = "id,rs1,rs2\nann,0.5,1\nben,NA,-2e3\ncy,2,0\n"
@@ -44,11 +44,11 @@ AS_SAVED = {
 
 @pytest.mark.parametrize("way", AS_SAVED)
 def test_a_table_as_people_save_it(tmp_path, way):
-    found = saved(tmp_path, AS_SAVED[way]).matrix()
+    found = io.read_genotypes(saved(tmp_path, AS_SAVED[way]))
     np.testing.assert_array_equal(found.values, VALUES)
-    assert (list(found.rows), list(found.columns)) == (["ann", "ben", "cy"], ["rs1", "rs2"])
+    assert (list(found.row_ids), list(found.column_ids)) == (["ann", "ben", "cy"], ["rs1", "rs2"])
     np.testing.assert_array_equal(
-        saved(tmp_path, AS_SAVED[way]).vector("RS2", None).values, [1, -2000, 0]
+        io.read_vector(saved(tmp_path, AS_SAVED[way]), column="RS2").values, [1, -2000, 0]
     )
 
 
@@ -71,9 +71,9 @@ def test_a_table_as_people_save_it(tmp_path, way):
     ],
 )
 def test_vectors(tmp_path, content, ids):
-    found = saved(tmp_path, content).vector("stat" if "STAT" in content else None, None)
+    found = io.read_vector(saved(tmp_path, content), column="stat" if "STAT" in content else None)
     assert list(found.values) == [1.5, -2, 0]
-    assert (None if found.columns is None else "".join(found.columns)) == ids
+    assert (None if found.ids is None else "".join(found.ids)) == ids
 
 
 @given(
@@ -84,9 +84,9 @@ def test_any_matrix_comes_back(tmp_path_factory, height, width, separator, heade
     rows = [[f"r{k}"] * ids + list(map(repr, row)) for k, row in enumerate(values.tolist())]
     top = [["id"] * ids + [f"c{k}" for k in range(width)]] * header
     text = "\n".join(separator.join(row) for row in top + rows)
-    found = saved(tmp_path_factory.mktemp("table"), text).matrix()
+    found = io.read_genotypes(saved(tmp_path_factory.mktemp("table"), text))
     assert np.array_equal(found.values, values)
-    assert (found.rows is not None, found.columns is not None) == (ids, header)
+    assert (found.row_ids is not None, found.column_ids is not None) == (ids, header)
 
 
 @pytest.mark.parametrize(
@@ -114,28 +114,26 @@ def test_any_matrix_comes_back(tmp_path_factory, height, width, separator, heade
 )
 def test_a_fault_is_named(tmp_path, content, cause):
     with pytest.raises(InputError, match=cause):
-        saved(tmp_path, content).matrix()
+        io.read_genotypes(saved(tmp_path, content))
 
 
 @pytest.mark.parametrize("content", ["z\n1,5\n2,25\n", "pos,z\n1010,0.3\n"])
 def test_a_vector_is_not_guessed_from_two_columns(tmp_path, content):
     with pytest.raises(InputError, match="2 columns"):
-        saved(tmp_path, content).vector(None, None)
+        io.read_scores(saved(tmp_path, content))
 
 
 @pytest.mark.parametrize("content", ["rs1\t\nrs2\t0.1\nrs3\t2\n", 'z\n""\n0.1\n2\n'])
 def test_a_missing_first_value_stays(tmp_path, content):
-    np.testing.assert_array_equal(
-        saved(tmp_path, content).vector(None, None).values, [np.nan, 0.1, 2]
-    )
+    np.testing.assert_array_equal(io.read_scores(saved(tmp_path, content)).values, [np.nan, 0.1, 2])
 
 
 @pytest.mark.parametrize(
     "content", ["0,1,2,3\n1,0,0,1\n0,2,0,0\n", ",0,1,2,3\n0,1,0,0,1\n1,0,2,0,0\n"]
 )
 def test_pandas_numbers_are_neither_data_nor_ids(tmp_path, content):
-    found = saved(tmp_path, content).matrix()
-    assert (found.values.tolist(), found.rows, found.columns) == (
+    found = io.read_genotypes(saved(tmp_path, content))
+    assert (found.values.tolist(), found.row_ids, found.column_ids) == (
         [[1, 0, 0, 1], [0, 2, 0, 0]],
         None,
         None,
@@ -144,4 +142,4 @@ def test_pandas_numbers_are_neither_data_nor_ids(tmp_path, content):
 
 def test_the_limit_holds_after_decompression(tmp_path):
     with pytest.raises(InputError, match="limit of 1000 bytes"):
-        saved(tmp_path, gzip.compress(b"1\n" * 501), limit=1000).matrix()
+        io.read_genotypes(saved(tmp_path, gzip.compress(b"1\n" * 501), limit=1000))

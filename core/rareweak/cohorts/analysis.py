@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Literal, NamedTuple, TypeAlias, get_args
+from typing import NamedTuple, get_args
 
 import numpy as np
 
@@ -16,13 +16,12 @@ from rareweak.cohorts.groups import MISSING, Calls, Groups
 from rareweak.cohorts.null import LabelNull
 from rareweak.cohorts.results import CohortResult, DroppedSite, TopSite
 from rareweak.cohorts.sites import Tallies
+from rareweak.data.alleles import DESCRIPTIONS, Counted
 from rareweak.errors import invalid
 from rareweak.ising.spins import in_every_lane
 from rareweak.plans import Task
 from rareweak.statistics import precise, vectorized
 from rareweak.statistics.registry import LOG_TINY, Catalogue, Selection
-
-Counted: TypeAlias = Literal["given", "minor"]
 
 CATALOGUE = Catalogue(
     counting.COLUMNS, defaults=("hc", "berk_jones", "min_p", "cauchy", "magnetization")
@@ -89,6 +88,7 @@ def of_calls(
         return CohortResult(
             **vars(calibrated.result(len(used))),
             note=note,
+            counted_allele=DESCRIPTIONS[cohort_spec.counted],
             cases=cases,
             controls=len(groups.order) - cases,
             top_sites=top_sites,

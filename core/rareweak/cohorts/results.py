@@ -1,9 +1,10 @@
 """What a cohort test returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from rareweak.calibration.results import Result
+from rareweak.data import Join
 
 
 @dataclass(frozen=True)
@@ -44,3 +45,6 @@ class CohortResult(Result):
     dropped_sites: list[DroppedSite]
     note: str | None = None
     """Given if calls were left out to keep the test valid."""
+    counted_allele: str = field(kw_only=True)
+    joins: list[Join] | None = field(default=None, kw_only=True)
+    """Where files were matched."""

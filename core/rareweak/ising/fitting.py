@@ -13,6 +13,7 @@ from rareweak.arrays import Bools, Floats, Ints
 from rareweak.calibration.held_out import HeldOutNull
 from rareweak.calibration.seeds import PILOT
 from rareweak.compiled.jit import kernel
+from rareweak.data.alignment import site_ids
 from rareweak.ising.models.matrices import pair_keys
 from rareweak.ising.models.model import (
     Model,
@@ -42,7 +43,7 @@ def fit(
 
     Parameters
     ----------
-    x : array of shape (rows, sites)
+    x : LabelledMatrix or array of shape (rows, sites)
         Spins, as 0/1, -1/+1 or booleans.
     neighbours : int
         Each site may be coupled to this many of those most correlated with it.
@@ -64,7 +65,8 @@ def fit(
     """
     rows = read_rows(x, "x", least=2)
     neighbours = checks.integer(neighbours, "neighbours", 0, 1000)
-    return _plan_fit(rows, neighbours, checks.number(penalty, "penalty", 1e-3, 1e9), "x")
+    task = _plan_fit(rows, neighbours, checks.number(penalty, "penalty", 1e-3, 1e9), "x")
+    return task.then(lambda model: dataclasses.replace(model, site_ids=site_ids(x)))
 
 
 def reference_null(reference: ArrayLike) -> HeldOutNull:

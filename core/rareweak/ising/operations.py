@@ -22,6 +22,7 @@ from rareweak.calibration.options import (
 )
 from rareweak.calibration.results import BatchResult, Calibration, Provenance, Result
 from rareweak.calibration.seeds import SAMPLES, SeedSequence, seed_or_fresh
+from rareweak.data.alignment import aligned, row_names, site_ids
 from rareweak.errors import invalid
 from rareweak.frames import Record, Tabular
 from rareweak.ising.across_rows import AcrossRows, across_rows
@@ -46,6 +47,8 @@ class Batch(BatchResult):
     """The answer for each row, and for the rows together."""
 
     across_rows: AcrossRows
+    row_names: list[str] | None = None
+    """Where a dataset gave them."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,11 +91,11 @@ def test(
 
     Parameters
     ----------
-    x : array of shape (sites,)
-        Spins, as 0/1, -1/+1 or booleans.
+    x : LabelledVector or array of shape (sites,)
+        Spins, as 0/1, -1/+1 or booleans. If they and the null both have ids, they are matched.
     model : Model or matrix, optional
         The null hypothesis. A dense or sparse coupling matrix stands for `from_matrix` of it.
-    reference : array of shape (rows, sites), optional
+    reference : LabelledMatrix or array of shape (rows, sites), optional
         In place of a model, rows of spins without signal. A model is fitted to half of them, and
         the data are ranked among the other half.
     alternative : {"greater", "less", "two_sided"}
@@ -119,7 +122,7 @@ def test(
     13
     """
     checked, spec = Options(**options), spec_for(alternative)
-    rows, null = _data_and_null(x, 1, model, reference)
+    rows, null, _ = _data_and_null(x, 1, model, reference)
     task = calibrate.plan(null, spec, Observed(null.statistics(rows), data=rows), checked)
     return task.then(lambda calibrated: calibrated.result(rows.shape[1]))
 
@@ -137,11 +140,11 @@ def batch(
 
     Parameters
     ----------
-    x : array of shape (rows, sites)
-        Spins, as 0/1, -1/+1 or booleans.
+    x : LabelledMatrix or array of shape (rows, sites)
+        Spins, as 0/1, -1/+1 or booleans. If they and the null both have ids, they are matched.
     model : Model or matrix, optional
         The null hypothesis. A dense or sparse coupling matrix stands for `from_matrix` of it.
-    reference : array of shape (rows, sites), optional
+    reference : LabelledMatrix or array of shape (rows, sites), optional
         In place of a model, rows of spins without signal. A model is fitted to half of them, and
         the data are ranked among the other half.
     alternative : {"greater", "less", "two_sided"}
@@ -167,11 +170,11 @@ def batch(
     [True, False]
     """
     checked, spec = Options(**options), spec_for(alternative)
-    rows, null = _data_and_null(x, 2, model, reference)
+    rows, null, names = _data_and_null(x, 2, model, reference)
 
     def result(calibrated: Calibrated) -> Batch:
         together = across_rows(null, rows, checked, calibrated.seed)
-        return Batch(**vars(calibrated.batch(rows.shape[1])), across_rows=together)
+        return Batch(**vars(calibrated.batch(rows.shape[1])), across_rows=together, row_names=names)
 
     observed = Observed(null.statistics(rows), data=rows)
     return calibrate.plan(null, spec, observed, checked).then(result)
@@ -179,13 +182,16 @@ def batch(
 
 def _data_and_null(
     x: ArrayLike, ndim: int, model: ModelLike | None, reference: ArrayLike | None
-) -> tuple[Bools, SampledNull | ExchangeableNull | HeldOutNull]:
+) -> tuple[Bools, SampledNull | ExchangeableNull | HeldOutNull, list[str] | None]:
+    """The rows with their sites in the null's order, the null, and the names of the rows."""
     if model is not None and reference is None:
         known = as_known_model(model)
-        return read_spins(x, ndim, known.n), null_for_tests(known)
+        x = aligned(x, "x", known.site_ids, "model")
+        return read_spins(x, ndim, known.n), null_for_tests(known), row_names(x)
     if model is None and reference is not None:
         panel = checks.numeric(reference, "reference", 2)
-        return read_spins(x, ndim, panel.shape[1]), reference_null(panel)
+        x = aligned(x, "x", site_ids(reference), "reference")
+        return read_spins(x, ndim, panel.shape[1]), reference_null(panel), row_names(x)
     raise invalid(
         ("model",), "or reference is required, but not both. Real sites are not fair coins."
     )
@@ -276,7 +282,7 @@ def sample(
         A dense or sparse coupling matrix stands for `from_matrix` of it.
     count : int
         How many vectors.
-    signal : float or array of shape (sites,), optional
+    signal : float, LabelledVector or array of shape (sites,), optional
         Added to the model's field.
     seed : int, optional
         Makes the draws repeatable.
@@ -299,7 +305,9 @@ def sample(
     """
     count = checks.integer(count, "count", 1, limits.current.draws)
     seeds = SeedSequence(seed_or_fresh(Options(seed).seed), SAMPLES)
-    sampled = as_model(model) if signal is None else as_model(model).with_signal(signal)
+    sampled = as_model(model)
+    if signal is not None:
+        sampled = sampled.with_signal(aligned(signal, "signal", sampled.site_ids, "model"))
     null = null_without_data(sampled)
     seconds = count * null.seconds_per_draw
 

@@ -15,6 +15,7 @@ from rareweak.calibration.null import Observed
 from rareweak.calibration.options import Options, TestOptions
 from rareweak.calibration.results import PValue, Result
 from rareweak.calibration.seeds import SAMPLES, SeedSequence, seed_or_fresh
+from rareweak.data import SiteScores
 from rareweak.errors import invalid
 from rareweak.mixtures.families.general import PValues
 from rareweak.mixtures.family import Family
@@ -51,7 +52,7 @@ def test(
 
     Parameters
     ----------
-    data : array
+    data : LabelledVector or array
         A number or a row for each observation, as the family says.
     family : Family
         Such as `Normal()` or `PValues()`.
@@ -99,6 +100,9 @@ def test(
 def _score(
     family: Family, data: ArrayLike | None, neg_log10_p: ArrayLike | None
 ) -> ScoredObservations:
+    for name, given in (("values", data), ("neg_log10_p", neg_log10_p)):
+        if isinstance(family, PValues) and isinstance(given, SiteScores) and given.is_derived:
+            raise invalid((name,), "is an association file; name its column of p-values.")
     if neg_log10_p is None:
         name = "values" if family.ndim == 1 else "rows"
         return family.score(_observations(data, name, family.ndim))

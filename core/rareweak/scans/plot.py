@@ -7,6 +7,7 @@ import numpy as np
 from scipy import special
 
 from rareweak.arrays import Floats
+from rareweak.data.variants import sorted_chromosomes
 from rareweak.scans.results import ScanResult, SetResult
 
 if TYPE_CHECKING:
@@ -56,9 +57,7 @@ def _lay_out(panel: "Axes", rows: list[SetResult], heights: Floats) -> Floats:
     panel.set_xlabel("set")
     if all(row.chromosome for row in rows):
         chromosomes = np.array([row.chromosome for row in rows])
-        names = sorted(
-            set(chromosomes.tolist()), key=lambda name: (not name.isdigit(), name.zfill(9))
-        )
+        names = sorted_chromosomes(chromosomes.tolist())
         places = np.array([((row.start or 0) + (row.end or 0)) / 2e6 for row in rows])
         panel.set_xlabel(f"chromosome {names[0]}, Mb", parse_math=False)
         if len(names) > 1:

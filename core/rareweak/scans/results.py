@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from rareweak.calibration.results import Combined, Method, Provenance, StatisticResult
+from rareweak.data import Join
 from rareweak.frames import Record, Tabular
 
 
@@ -43,6 +44,10 @@ class ScanResult(Provenance, Tabular):
     level: float
     assumes: str
     sets: list[SetResult]
+    joins: list[Join]
+    """How the inputs were matched."""
+    counted_allele: str | None = None
+    """Of a cohort."""
 
     @classmethod
     def table_rows(cls, result: Record) -> list[Record]:

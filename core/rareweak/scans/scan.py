@@ -3,8 +3,8 @@
 import abc
 import dataclasses
 import hashlib
-from collections.abc import Mapping, Sequence
-from typing import Any, Protocol, TypeAlias, Unpack
+from collections.abc import Sequence
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,12 +16,18 @@ from rareweak.calibration.options import Options, TestOptions
 from rareweak.calibration.p_values import q_values
 from rareweak.calibration.results import Result
 from rareweak.calibration.seeds import MAX_SEED, seed_or_fresh
-from rareweak.cohorts.analysis import CohortSpec, Counted, of_calls
+from rareweak.cohorts.analysis import CohortSpec, of_calls
 from rareweak.cohorts.groups import Calls, Groups, as_calls, filled
 from rareweak.cohorts.null import LabelNull
+from rareweak.data import Genotypes, Join, Labels, SiteScores, Strata, alleles
+from rareweak.data.alignment import site_ids
+from rareweak.data.alleles import Counted
+from rareweak.data.cohort import join_cohort
+from rareweak.data.matrices import ColumnSource
+from rareweak.data.scores import join_panel
 from rareweak.errors import InputError, invalid
+from rareweak.scans.inputs import Sets, site_names, site_sets
 from rareweak.scans.results import ScanResult, SetResult
-from rareweak.scans.site_sets import SiteSet
 from rareweak.sets import correlation
 from rareweak.sets.analysis import CATALOGUE, MAX_SCORE, against_matrix
 from rareweak.sets.null import NormalNull
@@ -31,40 +37,77 @@ from rareweak.version import __version__
 _LEADING = 3
 
 
-class Matrix(Protocol):
-    """[individual, site], of which only `matrix[:, columns]` is asked. It may be on disk."""
+def of_cohort(
+    x: Genotypes | ColumnSource, labels: Labels | ArrayLike, sets: Sets, **options: Any
+) -> ScanResult:
+    """Test each of many sets of sites for a difference between cases and controls.
 
-    @property
-    def shape(self) -> tuple[int, ...]: ...
+    Parameters
+    ----------
+    x : Genotypes or array
+        A row for each individual. Only one set's columns are in memory at a time.
+    labels : Labels or array
+        1 for each case and 0 for each control. `Labels` are joined to `x` by id.
+    sets : GeneSets, Regions, SlidingWindows or mapping
+        The sites to test together. A mapping gives the columns of each set, by its id.
+    **options
+        Those of `cohorts.test`. `sites` names the columns of an `x` that has no names.
 
-    def __getitem__(self, where: tuple[slice, Ints], /) -> Any: ...
+    Returns
+    -------
+    ScanResult
+        A row for each set, with its q-value, and how the inputs were matched.
 
-
-Sets: TypeAlias = Sequence[SiteSet] | Mapping[str, ArrayLike]
-"""Or the columns of each set, by its id."""
-
-
-def of_cohort(x: Matrix, labels: ArrayLike, sets: Sets, **options: Any) -> ScanResult:
-    """Run a `CohortScan`, which says what the options are."""
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from rareweak import scans
+    >>> x = np.random.default_rng(1).binomial(2, 0.3, (40, 6))
+    >>> result = scans.of_cohort(x, np.arange(40) % 2, {"A": [0, 1], "B": [2, 3, 4]}, seed=1)
+    >>> [(row.id, row.sites_used) for row in result.sets]
+    [('A', 2), ('B', 3)]
+    """
     return plans.complete(CohortScan(x, labels, sets, **options), "sets")
 
 
-def of_scores(z: ArrayLike, sets: Sets, **options: Any) -> ScanResult:
-    """Run a `ScoreScan`, which says what the options are."""
+def of_scores(z: SiteScores | ArrayLike, sets: Sets, **options: Any) -> ScanResult:
+    """Test each of many sets of z-scores, as `sets.test` does one.
+
+    Parameters
+    ----------
+    z : SiteScores or array
+        A score for each site; NaN where there is none.
+    sets : GeneSets, Regions, SlidingWindows or mapping
+        The sites to test together. A mapping gives the positions in `z` of each set, by its id.
+    **options
+        `panel` is genotypes, from which each set gets its LD; it is joined to `z` by id if it has
+        ids. In its place, `independent=True` says that there is no LD. `sites` names scores that
+        have no names. The rest are `seed`, `draws`, `level`, `calibration` and `smallest_p`.
+
+    Returns
+    -------
+    ScanResult
+        A row for each set, with its q-value, and how the inputs were matched.
+
+    Examples
+    --------
+    >>> from rareweak import scans
+    >>> result = scans.of_scores([5, 4, 0.1], {"A": [0, 1], "B": [2]}, independent=True, seed=1)
+    >>> [row.q_value < 0.05 for row in result.sets]
+    [True, False]
+    """
     return plans.complete(ScoreScan(z, sets, **options), "sets")
 
 
 class _Scan(abc.ABC):
     assumes: str
+    _joins: list[Join]
+    _counted_allele: str | None = None
 
-    def __init__(
-        self, sets: Sets, n: int, sites: Sequence[str] | None, choices: TestOptions
-    ) -> None:
+    def __init__(self, sets: Sets, n: int, names: Any, variants: Any, choices: TestOptions) -> None:
         options = Options(**choices)
-        self._seed, self._options, self._names = seed_or_fresh(options.seed), options, sites
-        if sites is not None and len(sites) != n:
-            raise invalid(("sites",), f"has {len(sites)} names, but the data have {n} sites.")
-        listed = [SiteSet(*item) for item in sets.items()] if isinstance(sets, Mapping) else sets
+        self._seed, self._options, self._names = seed_or_fresh(options.seed), options, names
+        listed = site_sets(sets, names, n, variants)
         if not listed:
             raise invalid(("sets",), "is empty.")
         limits.require("sets", len(listed), "sets")
@@ -122,13 +165,20 @@ class _Scan(abc.ABC):
                 parts[index], q_value=q, bonferroni=min(p * len(tested), 1.0)
             )
         return ScanResult(
-            len(tested), self._seed, __version__, self._options.level, self.assumes, parts
+            len(tested),
+            self._seed,
+            __version__,
+            self._options.level,
+            self.assumes,
+            parts,
+            self._joins,
+            self._counted_allele,
         )
 
     def _name(self, site: int) -> str:
         return str(site if self._names is None else self._names[int(site)])
 
-    def _read(self, matrix: Matrix, columns: Ints) -> Calls:
+    def _read(self, matrix: ColumnSource, columns: Ints) -> Calls:
         limits.require("calls", matrix.shape[0] * len(columns))
         try:
             return as_calls(matrix[:, columns])
@@ -144,26 +194,43 @@ class _Scan(abc.ABC):
 
 
 class CohortScan(_Scan):
-    """`cohorts.test` of each set, which says what the arguments are."""
+    """The plan that `of_cohort` carries out: each set is a part, which can run anywhere.
+
+    Parameters
+    ----------
+    x, labels, sets, strata, sites, statistics, alternative, counted, **choices
+        As for `of_cohort`.
+
+    Examples
+    --------
+    >>> from rareweak import scans
+    >>> scan = scans.CohortScan([[0, 1], [2, 0]], [1, 0], {"A": [0], "B": [1]}, seed=1)
+    >>> scan.size, scan.part(1).id
+    (2, 'B')
+    """
 
     assumes = LabelNull.assumes
 
     def __init__(
         self,
-        x: Matrix,
-        labels: ArrayLike,
+        x: Genotypes | ColumnSource,
+        labels: Labels | ArrayLike,
         sets: Sets,
         *,
-        strata: ArrayLike | None = None,
+        strata: Strata | ArrayLike | None = None,
         sites: Sequence[str] | None = None,
         statistics: Sequence[str] | None = None,
         alternative: Alternative = "two_sided",
-        counted: Counted = "given",
+        counted: Counted | None = None,
         **choices: Unpack[TestOptions],
     ) -> None:
-        super().__init__(sets, x.shape[1], sites, choices)
-        self._x, self._groups = x, Groups.of(labels, strata, x.shape[0])
+        cohort, counted = join_cohort(x, labels, strata), alleles.to_count(x, counted)
+        individuals, n = cohort.x.shape
+        names = site_names(cohort.genotypes.column_ids, sites, n)
+        super().__init__(sets, n, names, cohort.genotypes.variants, choices)
+        self._x, self._groups = cohort.x, Groups.of(cohort.labels, cohort.strata, individuals)
         self._question = CohortSpec.of(statistics, alternative, counted)
+        self._joins, self._counted_allele = cohort.joins, alleles.DESCRIPTIONS[counted]
 
     @property
     def seconds(self) -> float:
@@ -179,34 +246,45 @@ class CohortScan(_Scan):
 
 
 class ScoreScan(_Scan):
-    """`sets.test` of each set.
+    """The plan that `of_scores` carries out: each set is a part, which can run anywhere.
 
-    Args:
-        z: A score for each site; NaN where there is none.
-        sets: The sites to test together.
-        panel: Genotypes at the same sites, as [individual, site], from which each set gets its LD.
-        independent: In place of a panel, say that the scores are independent.
-        sites: Their names.
-        choices: `seed`, `draws`, `level`, `calibration` and `smallest_p`.
+    Parameters
+    ----------
+    z, sets, panel, independent, sites, **choices
+        As for `of_scores`.
+
+    Examples
+    --------
+    >>> from rareweak import scans
+    >>> scan = scans.ScoreScan([0.5, 2], {"A": [0], "B": [1]}, independent=True, seed=1)
+    >>> scan.size, scan.part(1).id
+    (2, 'B')
     """
 
     def __init__(
         self,
-        z: ArrayLike,
+        z: SiteScores | ArrayLike,
         sets: Sets,
         *,
-        panel: Matrix | None = None,
+        panel: Genotypes | ColumnSource | None = None,
         independent: bool = False,
         sites: Sequence[str] | None = None,
         **choices: Unpack[TestOptions],
     ) -> None:
-        self._z, self._panel = checks.numeric(z, "z", 1).astype(np.float64), panel
-        super().__init__(sets, len(self._z), sites, choices)
+        self._z = checks.numeric(z, "z", 1).astype(np.float64)
         if (panel is None) != bool(independent):
             raise invalid(("panel",), "or independent is needed for scores, but not both.")
-        if panel is not None and panel.shape[1] != len(self._z):
-            raise invalid(("panel",), f"has {panel.shape[1]} sites, but z has {len(self._z)}.")
         self._selection = CATALOGUE.select(None)
+        n, variants = len(self._z), z.variants if isinstance(z, SiteScores) else None
+        names = site_names(site_ids(z), sites, n)
+        self._panel, self._joins = None, []
+        if panel is not None:
+            joined = join_panel(names, n, panel)
+            self._panel, self._joins = joined.panel, [joined.join]
+            variants = joined.variants if variants is None else variants
+            if self._panel.shape[1] != n:
+                raise invalid(("panel",), f"has {self._panel.shape[1]} sites, but z has {n}.")
+        super().__init__(sets, n, names, variants, choices)
         self.assumes = UniformNull.assumes if panel is None else NormalNull.assumes
 
     @property

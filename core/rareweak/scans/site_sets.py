@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from rareweak import checks, limits
 from rareweak.arrays import Ints
+from rareweak.data.variants import plain_chromosome, sorted_chromosomes
 
 
 class SiteSet(NamedTuple):
@@ -75,15 +76,6 @@ def in_windows(
     return windows
 
 
-def plain_chromosome(name: object) -> str:
-    """One spelling for chr1 and 1, and for chrX, X and PLINK's 23."""
-    text = str(name)
-    text = text[3:] if text.lower().startswith("chr") else text
-    return _SPELLINGS.get(text.upper(), text)
-
-
-_SPELLINGS = {"23": "X", "24": "Y", "26": "MT", "M": "MT", "X": "X", "Y": "Y", "MT": "MT"}
-
 _Genome = dict[str, tuple[Ints, Ints]]
 """For each chromosome, its columns and their positions, in order."""
 
@@ -93,7 +85,7 @@ def _by_chromosome(chromosomes: ArrayLike, positions: ArrayLike) -> _Genome:
     spelled, codes = np.unique(np.asarray(chromosomes), return_inverse=True)
     names = np.array([plain_chromosome(name) for name in spelled])
     genome = {}
-    for name in sorted(set(names.tolist()), key=lambda name: (not name.isdigit(), name.zfill(9))):
+    for name in sorted_chromosomes(names.tolist()):
         columns = np.flatnonzero((names == name)[codes])
         columns = columns[np.argsort(places[columns], kind="stable")]
         genome[name] = columns, places[columns]

@@ -7,34 +7,37 @@ from numpy.typing import ArrayLike
 
 from rareweak import checks, limits
 from rareweak.calibration.options import Options, TestOptions
-from rareweak.calibration.results import Result
+from rareweak.data import LabelledMatrix, LabelledVector
+from rareweak.data.scores import join_scores
 from rareweak.errors import InputError, invalid
 from rareweak.plans import Task, planned
 from rareweak.sets import correlation as correlations
 from rareweak.sets.analysis import CATALOGUE, MAX_SCORE, against_matrix, against_rows
+from rareweak.sets.results import SetsResult
 
 
 @planned
 def test(
-    z: ArrayLike,
-    correlation: ArrayLike | None = None,
+    z: LabelledVector | ArrayLike,
+    correlation: LabelledMatrix | ArrayLike | None = None,
     *,
-    null_scores: ArrayLike | None = None,
+    null_scores: LabelledMatrix | ArrayLike | None = None,
     independent: bool = False,
     statistics: Sequence[str] | None = None,
     **options: Unpack[TestOptions],
-) -> Task[Result]:
+) -> Task[SetsResult]:
     """Test whether a few of the z-scores have a mean other than 0, in either direction.
 
-    Give exactly one of `correlation`, `null_scores` and `independent`.
+    Give exactly one of `correlation`, `null_scores` and `independent`. If the scores and the
+    matrix both have ids, they are matched by id, and sites that only one has are left out.
 
     Parameters
     ----------
-    z : array of shape (sites,)
+    z : SiteScores or array of shape (sites,)
         Scores that are standard normal under the null.
-    correlation : array of shape (sites, sites), optional
+    correlation : LabelledMatrix or array of shape (sites, sites), optional
         Their correlation matrix, such as LD. It may be singular.
-    null_scores : array of shape (rows, sites), optional
+    null_scores : LabelledMatrix or array of shape (rows, sites), optional
         Scores drawn under the null, among which `z` is ranked.
     independent : bool
         Say that the scores are independent.
@@ -45,8 +48,8 @@ def test(
 
     Returns
     -------
-    Result
-        Each statistic with its p-value, and `combined`, the one p-value to report.
+    SetsResult
+        Each statistic with its p-value; `combined`, the one p-value to report; and `joins`.
 
     References
     ----------
@@ -60,6 +63,7 @@ def test(
     >>> sets.test([3.1, 2.7, -0.4], ld, seed=1).combined.reject
     True
     """
+    z, correlation, null_scores, joins = join_scores(z, correlation, null_scores)
     checked, scores = Options(**options), checks.bounded(z, "z", 1, MAX_SCORE)
     selection = CATALOGUE.select(statistics)
     if not len(scores):
@@ -72,6 +76,8 @@ def test(
         )
     if null_scores is not None:
         rows = checks.bounded(null_scores, "null_scores", 2, MAX_SCORE)
-        return against_rows(scores, rows, selection, checked)
-    matrix = None if correlation is None else correlations.checked(correlation, len(scores))
-    return against_matrix(scores, matrix, selection, checked, stop_early=False)
+        task = against_rows(scores, rows, selection, checked)
+    else:
+        matrix = None if correlation is None else correlations.checked(correlation, len(scores))
+        task = against_matrix(scores, matrix, selection, checked, stop_early=False)
+    return task.then(lambda result: SetsResult(**vars(result), joins=joins))

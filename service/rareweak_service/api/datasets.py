@@ -12,6 +12,7 @@ from python_multipart import create_form_parser
 from python_multipart.exceptions import FormParserError
 
 from rareweak import InputError
+from rareweak.io.registry import FORMATS, not_one_dataset
 from rareweak_service.api import bodies
 from rareweak_service.api.problems import documented
 from rareweak_service.api.threads import off_loop, stop_when_client_leaves
@@ -21,7 +22,6 @@ from rareweak_service.storage.datasets import DatasetPage, DatasetStore, StoredD
 
 router = json_router("datasets")
 
-_MOST_FILES = 3
 _BINARY = {"type": "string", "format": "binary"}
 _UPLOAD = {
     "required": True,
@@ -92,8 +92,8 @@ async def _form_files(request: Request, folder: Path, limit: int) -> dict[str, P
 
     def keep(file: Any) -> None:
         name = file.file_name.decode(errors="replace")
-        if name in files or len(files) == _MOST_FILES:
-            raise InputError("A dataset is one file, or PLINK's .bed, .bim and .fam.")
+        if name in files or len(files) == max(len(each.parts) for each in FORMATS):
+            raise InputError(f"The upload cannot be read: {not_one_dataset()}")
         if file.in_memory:
             file.flush_to_disk()
         file.file_object.flush()

@@ -3,7 +3,7 @@
 from fastapi import Request, Response
 
 from rareweak.calibration.results import Result
-from rareweak.ising import Description
+from rareweak.ising import Batch, Description
 from rareweak_service.api.transport import answer, answer_from_cache, described, json_router
 from rareweak_service.operations import ising as operations
 from rareweak_service.schemas.ising import (
@@ -29,7 +29,7 @@ async def test(body: IsingTestRequest, request: Request) -> Response:
     return await answer_from_cache(operations.test, body, request)
 
 
-@router.post("/batch", operation_id="ising_batch", response_model=described(operations.NamedBatch))
+@router.post("/batch", operation_id="ising_batch", response_model=described(Batch))
 async def batch(body: IsingBatchRequest) -> Response:
     """Test each row against one model, with q-values, and ask whether a few rows carry signal."""
     return await answer(operations.batch, body)

@@ -9,6 +9,7 @@ from fastapi import Depends, Path, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
 from rareweak.power import PowerResult
+from rareweak.scans import ScanResult
 from rareweak_service.api import formats
 from rareweak_service.api.problems import documented
 from rareweak_service.api.threads import off_loop
@@ -17,7 +18,6 @@ from rareweak_service.encoding import encode
 from rareweak_service.jobs.desk import Desk
 from rareweak_service.jobs.views import ACTIVE, Job, JobPage, Status
 from rareweak_service.operations.kinds import AnyJob
-from rareweak_service.operations.scan import JoinedScanResult
 from rareweak_service.problems import RefusalError
 from rareweak_service.storage.database import UNAVAILABLE
 
@@ -97,7 +97,7 @@ def get(desk: TheDesk, owner: Owner, job: JobId) -> Response:
 @router.get(
     "/{id}/result",
     operation_id="job_result",
-    response_model=described(PowerResult) | described(JoinedScanResult) | dict[str, Any],
+    response_model=described(PowerResult) | described(ScanResult) | dict[str, Any],
     responses=documented(404, 409),
     openapi_extra=formats.OPENAPI,
 )

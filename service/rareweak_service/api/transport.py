@@ -10,12 +10,14 @@ from fastapi.routing import APIRoute
 from pydantic import with_config
 
 from rareweak import WorkLimitError, cache, resources
+from rareweak.plans import Task
 from rareweak_service.api import bodies
 from rareweak_service.api.problems import documented
 from rareweak_service.api.threads import off_loop, stop_when_client_leaves
 from rareweak_service.encoding import encode
 from rareweak_service.problems import RefusalError
 from rareweak_service.schemas.parsing import parse
+from rareweak_service.schemas.references import resolve
 from rareweak_service.storage.datasets import OwnedDatasets
 
 Argument = TypeVar("Argument")
@@ -39,13 +41,13 @@ def as_json(result: object, status: int = 200, location: str | None = None) -> R
     return Response(encode(result), status, headers, "application/json")
 
 
-async def answer(operation: Callable[[Argument], object], body: Argument) -> Response:
+async def answer(operation: Callable[[Argument], Task[Any]], body: Argument) -> Response:
     """Run an operation in a worker thread, and send its result as JSON."""
-    return await off_loop(lambda: as_json(operation(body)))
+    return await off_loop(lambda: as_json(operation(body).run()))
 
 
 async def answer_from_cache(
-    operation: Callable[[Argument], object], body: Argument, request: Request
+    operation: Callable[[Argument], Task[Any]], body: Argument, request: Request
 ) -> Response:
     """`answer`; but a small request whose null is cached is quicker than a hand-over."""
     if len(request.scope["body"]) < _TINY_BODY and not request.scope["datasets"]:
@@ -54,7 +56,7 @@ async def answer_from_cache(
             cache.hits_only(),
             resources.scope(max_seconds=0),
         ):
-            return as_json(operation(body))
+            return as_json(operation(body).run())
     return await answer(operation, body)
 
 
@@ -107,5 +109,5 @@ async def _parse(request: Request, schema: Any) -> Any:
     datasets = OwnedDatasets(request.app.state.datasets, request.scope["owner"])
     request.scope["datasets"] = datasets.used
     if len(body) < _SMALL_BODY and b'"dataset"' not in body and b"\\" not in body:
-        return parse(schema, body, datasets)
-    return await off_loop(lambda: parse(schema, body, datasets))
+        return parse(schema, body)
+    return await off_loop(lambda: resolve(parse(schema, body), datasets))

@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import Any
 
 from rareweak import InputError, RareweakError, plans, resources
+from rareweak.io import Dataset
+from rareweak.io.registry import identify
 from rareweak_service import exports, problems
 from rareweak_service.cli.running import FailureError, Renderer, Report
 from rareweak_service.encoding import encode
 from rareweak_service.operations import boundary
 from rareweak_service.operations.kinds import KINDS, plan_of, seed_of
-from rareweak_service.readers.dataset import Dataset, identify
 from rareweak_service.schemas.parsing import parse
-
-_NO_LIMIT = 2**60
+from rareweak_service.schemas.references import resolve
 
 
 @contextlib.contextmanager
@@ -43,20 +43,21 @@ class Local:
     def add(self, paths: tuple[Path, ...]) -> str:
         """The id of a dataset. Nothing is stored, so its place will do for its content."""
         name = hashlib.sha256(repr(paths).encode()).hexdigest()
-        with _in_file(paths[0]):
-            found = identify({path.name: path for path in paths})
-        self._datasets[name] = Dataset(*found, Path(self._scratch.name, name), _NO_LIMIT)
+        if name not in self._datasets:
+            with _in_file(paths[0]):
+                found = identify({path.name: path for path in paths})
+            self._datasets[name] = Dataset(*found, Path(self._scratch.name, name))
         return name
 
     def shape(self, name: str) -> list[int]:
-        with _in_file(next(iter(self._datasets[name].files.values()))):
+        with _in_file(self._datasets[name].path):
             return self._datasets[name].contents().shape
 
     @_refusals()
     def job(self, kind: str, request: bytes, report: Report) -> Renderer:
         if kind not in KINDS:
             raise FailureError(f"kind must be one of {', '.join(KINDS)}.")
-        job = parse(KINDS[kind].schema, request, self._open)
+        job = resolve(parse(KINDS[kind].schema, request), self._open)
         plan, done = plan_of(job, seed_of(job)), itertools.count(1)
         report(0, plan.size)
         return _renderer(kind, plans.carry_out(plan, lambda: report(next(done), plan.size)))
@@ -64,7 +65,7 @@ class Local:
     @_refusals()
     def call(self, operation: str, request: bytes) -> Renderer:
         schema, run = boundary.OPERATIONS[operation]
-        return _renderer(operation, run(parse(schema, request, self._open)))
+        return _renderer(operation, run(resolve(parse(schema, request), self._open)))
 
     def _open(self, name: str) -> Dataset:
         if name not in self._datasets:

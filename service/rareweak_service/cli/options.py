@@ -7,8 +7,6 @@ from typing import Annotated, Any
 
 import typer
 
-_PLINK = (".bed", ".bim", ".fam")
-
 
 def option(description: str, metavar: str | None = None, *names: str, **rest: Any) -> Any:
     """An option that is left out of the request unless it is given."""
@@ -57,13 +55,13 @@ class File:
         """PLINK's three files are named by the .bed, or by what comes before the suffixes."""
         if path is None:
             return None
-        stem = path.with_suffix("") if path.suffix in _PLINK else path
-        three = tuple(Path(f"{stem}{suffix}") for suffix in _PLINK)
-        is_plink = three[1].exists() and not (stem == path and path.exists())
-        paths = three if is_plink else (path,)
-        for each in paths:
-            if not each.is_file():
-                raise typer.BadParameter(f"{each} is not a file")
+        from rareweak.errors import InputError
+        from rareweak.io.registry import with_companions
+
+        try:
+            paths = with_companions(path)
+        except InputError as error:
+            raise typer.BadParameter(str(error)) from None
         return cls(paths, {name: value for name, value in details.items() if value})
 
 

@@ -12,7 +12,7 @@ import tenacity
 import typer
 
 from rareweak_service.cli.running import FailureError, Renderer, Report
-from rareweak_service.readers.hashing import content_id
+from rareweak_service.storage.hashing import content_id
 
 _PATIENCE_SECONDS = 120
 _JSON = {"Content-Type": "application/json"}

@@ -18,6 +18,7 @@ from rareweak_service.jobs import documents
 from rareweak_service.jobs.ledger import Ledger
 from rareweak_service.operations.kinds import KINDS, plan_of
 from rareweak_service.schemas.parsing import adapter, parse
+from rareweak_service.schemas.references import resolve
 from rareweak_service.storage.database import UNAVAILABLE
 from rareweak_service.storage.datasets import DatasetStore, OwnedDatasets
 
@@ -106,9 +107,8 @@ class ChunkRunner:
             bodies = _patiently(self._ledger.read, row.id, "request")
             if not bodies:  # deleted a moment ago
                 raise StoppedError
-            request = parse(
-                KINDS[row.kind].schema, bodies[0], OwnedDatasets(self._store, row.owner)
-            )
+            request = parse(KINDS[row.kind].schema, bodies[0])
+            request = resolve(request, OwnedDatasets(self._store, row.owner))
             plan = plan_of(request, row.seed)
             with self._changed:
                 self._plans[row.id] = plan

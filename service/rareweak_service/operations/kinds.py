@@ -3,12 +3,10 @@
 import functools
 import operator
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, TypeAlias
 
 from pydantic import Discriminator, create_model
 
-from rareweak import WorkLimitError, resources
 from rareweak.calibration.seeds import seed_or_fresh
 from rareweak.plans import Plan
 from rareweak.power import Cell
@@ -34,34 +32,7 @@ class Kind(NamedTuple):
     """The type that reads a stored part back."""
 
 
-@dataclass(frozen=True)
-class _Whole:
-    """An operation that is not split: a plan of one part."""
-
-    operation: Callable[[Any], object]
-    request: Any
-    size = 1
-
-    @functools.cached_property
-    def seconds(self) -> float:
-        """An operation checks its request before it asks for time, so this checks it too."""
-        try:
-            with resources.scope(max_seconds=0):
-                self.operation(self.request)
-        except WorkLimitError as error:
-            if not error.seconds:
-                raise
-            return error.seconds
-        return 0.0
-
-    def part(self, index: int) -> object:
-        return self.operation(self.request)
-
-    def finish(self, parts: list[object]) -> object:
-        return parts[0]
-
-
-def _as_job(name: str, request: Any, operation: Callable[[Any], object]) -> Kind:
+def _as_job(name: str, request: Any, operation: Callable[[Any], Plan[Any, Any]]) -> Kind:
     examples = request.model_config["json_schema_extra"]["examples"]
     tag: dict[str, Any] = {"kind": (Literal[name], ...)}
     schema = create_model(
@@ -75,10 +46,10 @@ def _as_job(name: str, request: Any, operation: Callable[[Any], object]) -> Kind
         },
         **tag,
     )
-    return Kind(schema, functools.partial(_Whole, operation), Any)
+    return Kind(schema, operation, Any)
 
 
-_REQUESTS: dict[str, tuple[Any, Callable[[Any], object]]] = {
+_REQUESTS: dict[str, tuple[Any, Callable[[Any], Plan[Any, Any]]]] = {
     "ising_test": (IsingTestRequest, ising.test),
     "ising_batch": (IsingBatchRequest, ising.batch),
     "ising_describe": (IsingDescribeRequest, ising.describe),

@@ -10,7 +10,7 @@ from rareweak_service.schemas.base import Body, examples
 from rareweak_service.schemas.common import FIRST_FAULT, Integer, Numbers
 from rareweak_service.schemas.families import AnyFamily
 from rareweak_service.schemas.models import AnyModel
-from rareweak_service.schemas.references import as_vector, or_dataset
+from rareweak_service.schemas.references import as_numbers, or_dataset
 
 
 def _with_infinities(values: list[float | None]) -> Floats:
@@ -20,7 +20,7 @@ def _with_infinities(values: list[float | None]) -> Floats:
 _Entries: TypeAlias = Annotated[
     Floats,
     ValidateAs(Annotated[list[float | None], FIRST_FAULT], _with_infinities),
-    or_dataset(as_vector),
+    or_dataset(as_numbers),
 ]
 
 

@@ -25,7 +25,14 @@ from rareweak.calibration.seeds import MAX_SEED
 from rareweak.limits import InputLimits
 from rareweak.statistics.registry import Catalogue
 from rareweak_service.schemas.base import BRANCH, Body
-from rareweak_service.schemas.references import as_couplings, as_matrix, as_vector, or_dataset
+from rareweak_service.schemas.references import (
+    as_couplings,
+    as_matrix,
+    as_numbers,
+    as_rows,
+    as_vector,
+    or_dataset,
+)
 
 FIRST_FAULT = Field(fail_fast=True)
 """Stops at a list's first bad entry, so that a million of them cost nothing."""
@@ -86,17 +93,19 @@ ListedNumbers: TypeAlias = Annotated[Floats, listed(float)]
 _ListedSpins: TypeAlias = Annotated[Floats, listed(_Spin)]
 _ListedEntries: TypeAlias = Annotated[Floats, listed(_Entry)]
 
-Numbers: TypeAlias = Annotated[ListedNumbers, or_dataset(as_vector)]
-Indices: TypeAlias = Annotated[Floats, listed(Index), or_dataset(as_vector)]
+Numbers: TypeAlias = Annotated[ListedNumbers, or_dataset(as_numbers)]
+IndexList: TypeAlias = Annotated[Floats, listed(Index), or_dataset(as_numbers)]
+NumbersOrBooleanRows: TypeAlias = Annotated[list[_ListedEntries], FIRST_FAULT, or_dataset(as_rows)]
+NumberRows: TypeAlias = Annotated[list[ListedNumbers], FIRST_FAULT, or_dataset(as_rows)]
+
+# A dataset in one of these keeps the ids of its sites, which the library matches.
+SiteNumbers: TypeAlias = Annotated[ListedNumbers, or_dataset(as_vector)]
+SiteNumberRows: TypeAlias = Annotated[list[ListedNumbers], FIRST_FAULT, or_dataset(as_matrix)]
 Spins: TypeAlias = Annotated[_ListedSpins, or_dataset(as_vector)]
-NumbersOrBooleanRows: TypeAlias = Annotated[
-    list[_ListedEntries], FIRST_FAULT, or_dataset(as_matrix)
-]
-NumberRows: TypeAlias = Annotated[list[ListedNumbers], FIRST_FAULT, or_dataset(as_matrix)]
 SpinRows: TypeAlias = Annotated[list[_ListedSpins], FIRST_FAULT, or_dataset(as_matrix)]
 Couplings: TypeAlias = Annotated[list[ListedNumbers], FIRST_FAULT, or_dataset(as_couplings)]
 
-PerSite: TypeAlias = Annotated[Numbers, Tag(BRANCH)] | Annotated[float, Tag(BRANCH)]
+PerSite: TypeAlias = Annotated[SiteNumbers, Tag(BRANCH)] | Annotated[float, Tag(BRANCH)]
 """One number for each site, or one for all, with or without a list around it."""
 
 

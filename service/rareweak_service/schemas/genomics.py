@@ -8,26 +8,29 @@ from pydantic_core import core_schema
 
 from rareweak.arrays import Floats
 from rareweak.calibration.null import Alternative
-from rareweak.cohorts.analysis import CATALOGUE, Counted
+from rareweak.cohorts.analysis import CATALOGUE
+from rareweak.data.alleles import Counted
 from rareweak_service.schemas.base import Body, examples
 from rareweak_service.schemas.common import (
     FIRST_FAULT,
     Integer,
-    NumberRows,
-    Numbers,
+    SiteNumberRows,
+    SiteNumbers,
     Tested,
     listed,
     or_boolean,
     statistics_of,
 )
-from rareweak_service.schemas.references import DatasetRef, or_dataset
-
-
-class LabelsRef(DatasetRef):
-    """A column of labels with their ids, or the .fam of a PLINK dataset."""
-
-    case: str | None = None
-    """The value that marks a case, where it is not 1 of 0/1, 2 of 1/2, true, yes or case."""
+from rareweak_service.schemas.references import (
+    LabelsRef,
+    as_genotypes,
+    as_labels,
+    as_regions,
+    as_sets,
+    as_strata,
+    as_vector,
+    or_dataset,
+)
 
 
 def _with_nans(values: list[float | None]) -> Floats:
@@ -46,18 +49,18 @@ def _name_schema(_source: Any, _handler: Any) -> core_schema.CoreSchema:
 _Name: TypeAlias = Annotated[str, GetPydanticSchema(_name_schema)]
 _Names: TypeAlias = Annotated[list[_Name], FIRST_FAULT]
 _Call: TypeAlias = Annotated[float, or_boolean("0, 1, 2, null")]
-_Calls: TypeAlias = Annotated[
+_RowOfCalls: TypeAlias = Annotated[
     Floats, ValidateAs(Annotated[list[_Call | None], FIRST_FAULT], _with_nans)
 ]
-_Genotypes: TypeAlias = Annotated[
-    Any, ValidateAs(Annotated[list[_Calls], FIRST_FAULT], list), or_dataset()
+_GenotypesField: TypeAlias = Annotated[
+    Any, ValidateAs(Annotated[list[_RowOfCalls], FIRST_FAULT], list), or_dataset(as_genotypes)
 ]
-_Labels: TypeAlias = Annotated[
-    Any, listed(Annotated[float, or_boolean("0, 1")]), or_dataset(kind=LabelsRef)
+_LabelsField: TypeAlias = Annotated[
+    Any, listed(Annotated[float, or_boolean("0, 1")]), or_dataset(as_labels, LabelsRef)
 ]
-_Strata: TypeAlias = Annotated[Any, ValidateAs(_Names, list), or_dataset()]
-_Scores: TypeAlias = Annotated[
-    Any, ValidateAs(Annotated[list[float | None], FIRST_FAULT], _with_nans), or_dataset()
+_StrataField: TypeAlias = Annotated[Any, ValidateAs(_Names, list), or_dataset(as_strata)]
+_ScoresField: TypeAlias = Annotated[
+    Any, ValidateAs(Annotated[list[float | None], FIRST_FAULT], _with_nans), or_dataset(as_vector)
 ]
 
 
@@ -68,10 +71,10 @@ class SetsTestRequest(Tested):
         {"z": [3.1, 2.7, -0.4], "correlation": [[1, 0.8, 0], [0.8, 1, 0.1], [0, 0.1, 1]]}
     )
 
-    z: Numbers
-    correlation: NumberRows | None = None
+    z: SiteNumbers
+    correlation: SiteNumberRows | None = None
     """Of the scores under the null, such as LD. It may be singular."""
-    null_scores: NumberRows | None = None
+    null_scores: SiteNumberRows | None = None
     """Rows of scores that you drew under the null, among which `z` is ranked."""
     independent: bool = False
 
@@ -79,7 +82,7 @@ class SetsTestRequest(Tested):
 class CohortOptions(Tested):
     """What a cohort's test and its scan share."""
 
-    strata: _Strata | None = None
+    strata: _StrataField | None = None
     """A group for each individual, such as a population. Labels are permuted within it."""
     sites: _Names | None = None
     """Names for the columns; or, where a dataset names them, the ones to test."""
@@ -102,9 +105,9 @@ class CohortTestRequest(CohortOptions):
         }
     )
 
-    x: _Genotypes
+    x: _GenotypesField
     """A row for each individual: 0/1, or dosages 0/1/2. Null is a missing call."""
-    labels: _Labels
+    labels: _LabelsField
     """1 for each case, and 0 for each control."""
 
 
@@ -149,20 +152,20 @@ class ScanJob(CohortOptions):
     )
 
     kind: Literal["scan"]
-    x: _Genotypes | None = None
-    labels: _Labels | None = None
-    z: _Scores | None = None
+    x: _GenotypesField | None = None
+    labels: _LabelsField | None = None
+    z: _ScoresField | None = None
     """Summary statistics, such as the output of PLINK 2 or regenie."""
-    panel: _Genotypes | None = None
+    panel: _GenotypesField | None = None
     """With `z`: genotypes, from which each set gets its LD."""
     independent: bool = False
     """With `z`, in place of `panel`."""
     sets: Annotated[
-        Any, ValidateAs(Annotated[list[ListedSet], FIRST_FAULT], list), or_dataset()
+        Any, ValidateAs(Annotated[list[ListedSet], FIRST_FAULT], list), or_dataset(as_sets)
     ] = None
     """A list, or a GMT or two-column file."""
     regions: Annotated[
-        Any, ValidateAs(Annotated[list[Region], FIRST_FAULT], list), or_dataset()
+        Any, ValidateAs(Annotated[list[Region], FIRST_FAULT], list), or_dataset(as_regions)
     ] = None
     """A list, or a BED file."""
     windows: Windows | None = None

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from rareweak.statistics.precise import CATALOGUE
 from rareweak_service.schemas.base import examples
-from rareweak_service.schemas.common import Numbers, NumbersOrBooleanRows, Tested, statistics_of
+from rareweak_service.schemas.common import NumbersOrBooleanRows, SiteNumbers, Tested, statistics_of
 from rareweak_service.schemas.families import AnyFamily
 
 
@@ -17,11 +17,11 @@ class MixtureTestRequest(Tested):
     )
 
     family: AnyFamily
-    values: Numbers | None = None
+    values: SiteNumbers | None = None
     """For a family whose observations are numbers."""
     rows: NumbersOrBooleanRows | None = None
     """For a family whose observations are vectors."""
-    neg_log10_p: Numbers | None = None
+    neg_log10_p: SiteNumbers | None = None
     """For `p_values`, in place of `values`."""
     statistics: Annotated[list[str], statistics_of(CATALOGUE)] | None = None
     """Which to report. The default is all, but for `hc_star` of `p_values`."""

@@ -2,6 +2,7 @@
 
 import abc
 import math
+from collections.abc import Sized
 from typing import Annotated, Literal, TypeAlias
 
 import numpy as np
@@ -18,18 +19,18 @@ from rareweak_service.schemas.common import (
     FIRST_FAULT,
     Couplings,
     Index,
-    Indices,
+    IndexList,
     Integer,
     Numbers,
     PerSite,
     Seed,
 )
-from rareweak_service.schemas.references import as_matrix, or_dataset
+from rareweak_service.schemas.references import as_rows, or_dataset
 
 
 def listed_sites(values: PerSite | None) -> int | None:
     """The n that a list with a number for each site implies."""
-    return len(values) if isinstance(values, np.ndarray) and len(values) > 1 else None
+    return len(values) if isinstance(values, Sized) and len(values) > 1 else None
 
 
 def _sites_reached(*indices: Floats) -> int | None:
@@ -107,7 +108,7 @@ class GraphModel(ModelSpec):
     kind: Literal["graph"]
     theta: float
     edges: Annotated[
-        Floats, ValidateAs(Annotated[list[Edge], FIRST_FAULT], _edge_array), or_dataset(as_matrix)
+        Floats, ValidateAs(Annotated[list[Edge], FIRST_FAULT], _edge_array), or_dataset(as_rows)
     ]
 
     def implied_sites(self) -> int | None:
@@ -177,7 +178,7 @@ class DenseModel(_GivenCouplings):
     q: Couplings
 
     def implied_sites(self) -> int | None:
-        return max(len(self.q) if isinstance(self.q, list) else self.q.shape[0], 1)
+        return max(len(self.q), 1)
 
     def build(self, n: int) -> ising.Model:
         return ising.from_matrix(self.q, field=self.field, convention=self.convention)
@@ -187,8 +188,8 @@ class SparseModel(_GivenCouplings):
     """The coupled pairs, counted from 0: each once, or in both directions with equal values."""
 
     kind: Literal["sparse"]
-    rows: Indices
-    cols: Indices
+    rows: IndexList
+    cols: IndexList
     values: Numbers
 
     def implied_sites(self) -> int | None:

@@ -15,10 +15,10 @@ _TAGGED_UNIONS = ("model", "family")
 adapter = functools.cache(TypeAdapter[Any])
 
 
-def parse(schema: Any, body: bytes, datasets: object = None) -> Any:
-    """Validate straight from the bytes. Ids in the request are looked up in `datasets`."""
+def parse(schema: Any, body: bytes) -> Any:
+    """Validate straight from the bytes. Datasets stay references until `resolve`."""
     try:
-        return adapter(schema).validate_json(body, context=datasets)
+        return adapter(schema).validate_json(body)
     except ValidationError as error:
         raise MalformedError(_faults(error, is_union=not isinstance(schema, type))) from None
 

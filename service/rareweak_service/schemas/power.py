@@ -4,7 +4,7 @@ from typing import Literal
 
 from rareweak.power.study import DEFAULT_REPLICATES
 from rareweak_service.schemas.base import examples
-from rareweak_service.schemas.common import Decided, Indices, Integer, Numbers
+from rareweak_service.schemas.common import Decided, IndexList, Integer, Numbers
 from rareweak_service.schemas.families import AnyFamily
 from rareweak_service.schemas.models import AnyModel
 
@@ -32,7 +32,7 @@ class IsingPowerJob(_Study):
 
     kind: Literal["ising_power"]
     model: AnyModel
-    signals: Indices | None = None
+    signals: IndexList | None = None
     """Numbers of sites with signal."""
     sparsity_exponents: Numbers | None = None
     """In place of `signals`, which are then round(n^(1 - exponent))."""
@@ -40,7 +40,7 @@ class IsingPowerJob(_Study):
     """B, what the signal adds to the field of its sites."""
     strength_exponents: Numbers | None = None
     """In place of `strengths`: tanh B = n^-exponent."""
-    positions: Indices | None = None
+    positions: IndexList | None = None
     """The sites that get signal, first to last, counted from 0. By default they are random."""
 
 

@@ -1,27 +1,27 @@
-"""A dataset in the place of an array."""
+"""A dataset in the place of an array, and the step that reads it.
+
+Parsing leaves a `DatasetRef` in the request and opens nothing. `resolve` then reads the files.
+"""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeAlias, TypeVar
 
-import numpy as np
 from pydantic import Field, GetPydanticSchema, PrivateAttr
 from pydantic_core import core_schema
-from scipy import sparse
 
-from rareweak import InputError
+from rareweak import InputError, data, io
+from rareweak.arrays import Floats
+from rareweak.errors import Location, describe_location
+from rareweak_service.problems import MalformedError
 from rareweak_service.schemas.base import BRANCH, Body
 
-if TYPE_CHECKING:
-    from rareweak_service.readers.data import Labelled
-    from rareweak_service.readers.dataset import Dataset
+Parsed = TypeVar("Parsed", bound=Body)
 
-Value = TypeVar("Value")
+OpenDataset: TypeAlias = Callable[[str], io.Dataset]
+"""Gives the dataset that has an id."""
 
-
-class Named(np.ndarray[Any, np.dtype[Any]]):
-    """An array from a file. Whatever is computed from it has no `source`."""
-
-    source: "Labelled | None" = None
+FieldReader: TypeAlias = Callable[[Any, io.Dataset, Body], object]
+"""Gives a field's data from its reference, the dataset, and the object that holds the field."""
 
 
 class DatasetRef(Body):
@@ -38,70 +38,108 @@ class DatasetRef(Body):
     haplotypes: bool = False
     """Of a phased VCF: two rows of 0/1 for each individual, with ids that end in _1 and _2."""
 
-    _files: "Dataset" = PrivateAttr()
-
-    def model_post_init(self, open_dataset: Any, /) -> None:
-        self._files = open_dataset(self.dataset)
-
-    @property
-    def files(self) -> "Dataset":
-        return self._files
-
-    def vector(self) -> "Labelled":
-        return self._files.vector(self.column, self.array)
-
-    def texts(self) -> "Labelled":
-        return self._files.texts(self.column, self.array)
-
-    def matrix(self, without: tuple[str, ...] = ()) -> "Labelled":
-        found = self._files.matrix(self.array, self.haplotypes, without)
-        if len(found.values.shape) != 2 or self.column:
-            raise InputError("it gives one column, where a matrix is needed.")
-        return found.transposed() if self.transpose else found
+    _read: FieldReader = PrivateAttr()
 
 
-def reading(name: str, read: Callable[[], Value]) -> Value:
-    """`read()`, with any fault of the file laid at the field `name`."""
-    try:
-        return read()
-    except InputError as error:
-        raise InputError(f"{name}: {error}", (name,)) from None
+class LabelsRef(DatasetRef):
+    """A column of labels with their ids, or the .fam of a PLINK dataset."""
+
+    case: str | None = None
+    """The value that marks a case, where it is not 1 of 0/1, 2 of 1/2, true, yes or case."""
 
 
-def as_vector(reference: DatasetRef) -> Named:
-    """All of it, in memory."""
-    found = reference.vector()
-    return named(found.values.astype(np.float64), found)
+def or_dataset(read: FieldReader, kind: type[DatasetRef] = DatasetRef) -> GetPydanticSchema:
+    """Lets a field be a reference too, which `resolve` will replace by what `read` gives."""
 
-
-def as_matrix(reference: DatasetRef) -> Named:
-    """All of it, in memory."""
-    found = reference.matrix()
-    return named(reference.files.in_memory(found), found)
-
-
-def as_couplings(reference: DatasetRef) -> Any:
-    """A sparse matrix stays sparse."""
-    values = reference.matrix().values
-    return values if sparse.issparse(values) else as_matrix(reference)
-
-
-def named(values: Any, source: "Labelled") -> Named:
-    """The values, with the ids of `source`."""
-    array: Named = values.view(Named)
-    array.source = source
-    return array
-
-
-def or_dataset(read: Any = None, kind: type[DatasetRef] = DatasetRef) -> GetPydanticSchema:
-    """Lets a field be a reference too, which `read` replaces by its data."""
-
-    def resolve(value: Any) -> Any:
-        return read(value) if isinstance(value, DatasetRef) else value
+    def note_reader(reference: DatasetRef) -> DatasetRef:
+        reference._read = read
+        return reference
 
     def schema(source: Any, handler: Any) -> core_schema.CoreSchema:
-        members: Any = [(handler(source), BRANCH), (handler.generate_schema(kind), BRANCH)]
-        either = core_schema.union_schema(members, mode="left_to_right")
-        return core_schema.no_info_after_validator_function(resolve, either) if read else either
+        reference = core_schema.no_info_after_validator_function(
+            note_reader, handler.generate_schema(kind)
+        )
+        members: Any = [(handler(source), BRANCH), (reference, BRANCH)]
+        return core_schema.union_schema(members, mode="left_to_right")
 
     return GetPydanticSchema(schema)
+
+
+def resolve(request: Parsed, open_dataset: OpenDataset) -> Parsed:
+    """The request with data in place of its references. A file's fault is laid at its field."""
+    faults: list[InputError] = []
+
+    def with_data(body: Any, location: Location) -> Any:
+        changes = {}
+        for name, value in vars(body).items():
+            if isinstance(value, DatasetRef):
+                try:
+                    changes[name] = value._read(value, open_dataset(value.dataset), body)
+                except InputError as error:
+                    at = (*location, name)
+                    message = f"{describe_location(at)}: {error}"
+                    faults.append(InputError(message, (*at, *error.location)))
+            elif isinstance(value, Body):
+                changes[name] = with_data(value, (*location, name))
+        return body.model_copy(update=changes) if changes else body
+
+    resolved: Parsed = with_data(request, ())
+    if faults:
+        raise MalformedError(faults)
+    return resolved
+
+
+def as_vector(reference: DatasetRef, dataset: io.Dataset, _body: Body) -> data.LabelledVector:
+    return io.read_vector(dataset, column=reference.column, array=reference.array)
+
+
+def as_numbers(reference: DatasetRef, dataset: io.Dataset, body: Body) -> Floats:
+    """For a field whose entries are not sites, so that ids mean nothing."""
+    return as_vector(reference, dataset, body).values
+
+
+def as_couplings(reference: DatasetRef, dataset: io.Dataset, _body: Body) -> data.LabelledMatrix:
+    """A sparse matrix stays sparse."""
+    return io.read_matrix(dataset, **_matrix_options(reference))
+
+
+def as_matrix(reference: DatasetRef, dataset: io.Dataset, _body: Body) -> data.LabelledMatrix:
+    """Dense, within the dataset's limit on memory."""
+    return io.read_genotypes(dataset, **_matrix_options(reference)).in_memory(dataset.limit)
+
+
+def as_rows(reference: DatasetRef, dataset: io.Dataset, body: Body) -> Any:
+    """`as_matrix`, for a field whose columns are not sites."""
+    return as_matrix(reference, dataset, body).values
+
+
+def as_genotypes(reference: DatasetRef, dataset: io.Dataset, body: Body) -> data.Genotypes:
+    """Without the columns of the same table that are its labels and strata, which may be text."""
+    others = (vars(body).get(name) for name in ("labels", "strata"))
+    shared = (o for o in others if isinstance(o, DatasetRef) and o.dataset == reference.dataset)
+    without = [other.column for other in shared if other.column]
+    return io.read_genotypes(dataset, **_matrix_options(reference), without=without)
+
+
+def as_labels(reference: LabelsRef, dataset: io.Dataset, _body: Body) -> data.Labels:
+    return io.read_labels(
+        dataset, column=reference.column, case=reference.case, array=reference.array
+    )
+
+
+def as_strata(reference: DatasetRef, dataset: io.Dataset, _body: Body) -> data.Strata:
+    return io.read_strata(dataset, column=reference.column, array=reference.array)
+
+
+def as_sets(reference: DatasetRef, dataset: io.Dataset, _body: Body) -> data.GeneSets:
+    return io.read_sets(dataset, column=reference.column)
+
+
+def as_regions(_reference: DatasetRef, dataset: io.Dataset, _body: Body) -> data.Regions:
+    return io.read_regions(dataset)
+
+
+def _matrix_options(reference: DatasetRef) -> dict[str, Any]:
+    if reference.column:
+        raise InputError("it gives one column, where a matrix is needed.")
+    return {name: getattr(reference, name) for name in ("array", "transpose", "haplotypes")}

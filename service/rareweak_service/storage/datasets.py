@@ -6,36 +6,39 @@ import shutil
 import tempfile
 import time
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import fsspec
 import sqlalchemy as sql
 from filelock import FileLock
 from fsspec.implementations.local import LocalFileSystem
+from pydantic import WithJsonSchema
 
 from rareweak import InputError
+from rareweak.io import Contents, Dataset
+from rareweak.io.registry import FORMATS, format_named, identify
 from rareweak_service.encoding import encode
 from rareweak_service.jobs import documents
 from rareweak_service.jobs.views import ACTIVE, moment
 from rareweak_service.problems import RefusalError
-from rareweak_service.readers import plink
-from rareweak_service.readers.dataset import ONLY_FILE, Contents, Dataset, identify
-from rareweak_service.readers.hashing import content_id
 from rareweak_service.schemas.parsing import adapter
 from rareweak_service.settings import Settings
 from rareweak_service.storage.database import Database, require_room
+from rareweak_service.storage.hashing import content_id
 from rareweak_service.storage.tables import datasets, jobs
 
 _ABANDONED_SECONDS = 86400
+_KNOWN_FORMATS = WithJsonSchema({"enum": [each.name for each in FORMATS], "type": "string"})
 
 
 @dataclass(frozen=True, kw_only=True)
 class StoredDataset(Contents):
     """An uploaded dataset. A request names it as `{"dataset": id}`."""
 
+    format: Annotated[str, _KNOWN_FORMATS] = field(kw_only=False)  # so that it stays first
     id: str
     """The hash of its content."""
     bytes: int
@@ -129,17 +132,18 @@ class DatasetStore:
     def open(self, owner: str, name: str) -> Dataset:
         """On this machine's disk, where it is copied if the storage is elsewhere."""
         stored, folder = self.get(owner, name), _folder(owner, name)
-        parts = plink.SUFFIXES if stored.format == "plink" else [ONLY_FILE]
+        file_format = format_named(stored.format)
         copies, source = self._local / "copies" / folder, f"{self._root}/{folder}"
         home = Path(source) if isinstance(self._files, LocalFileSystem) else copies
         try:
-            for part in parts:
+            for part in file_format.parts:
                 if not (home / part).exists():
                     self._fetch(f"{source}/{part}", home / part)
         except FileNotFoundError:
             detail = f"This machine cannot see the files of dataset {name}."
             raise RefusalError(409, f"{detail} Do all share RAREWEAK_STORAGE_URL?") from None
-        return Dataset(stored.format, {part: home / part for part in parts}, copies, self._limit)
+        files = {part: home / part for part in file_format.parts}
+        return Dataset(file_format, files, copies, self._limit)
 
     def sweep(self) -> None:
         """Remove this machine's copies of deleted datasets, and uploads that a crash left."""

@@ -1,5 +1,6 @@
 """Models from a coupling matrix that the caller supplies."""
 
+import dataclasses
 from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
@@ -8,6 +9,7 @@ from scipy import sparse
 
 from rareweak import checks, limits
 from rareweak.arrays import Bools, Floats, Ints
+from rareweak.data.alignment import aligned, site_ids, square
 from rareweak.errors import InputError, invalid
 from rareweak.ising.models.model import (
     MAX_COUPLING,
@@ -18,6 +20,7 @@ from rareweak.ising.models.model import (
     site_values,
     symmetric_matrix,
 )
+from rareweak.ising.models.site_ids import keeps_site_ids
 
 Convention: TypeAlias = Literal["spin", "zero_one"]
 CouplingMatrix: TypeAlias = ArrayLike | sparse.sparray | sparse.spmatrix
@@ -63,7 +66,9 @@ def from_matrix(
     >>> float(model.couplings[0, 1]), model.field.tolist()
     (0.5, [0.5, 0.75, 0.25])
     """
-    matrix = _as_sparse(q)
+    q, ids = square(q, "q")
+    ids = site_ids(field) if ids is None else ids
+    field, matrix = aligned(field, "field", ids, "q"), _as_sparse(q)
     diagonal = np.flatnonzero(matrix.diagonal())
     if len(diagonal):
         site = int(diagonal[0])
@@ -73,7 +78,7 @@ def from_matrix(
     if gaps.nnz:
         _require_symmetric(matrix, gaps)
         matrix = sparse.csr_array((matrix + mirror) / 2)
-    return _in_spins(matrix, field, convention)
+    return dataclasses.replace(_in_spins(matrix, field, convention), site_ids=ids)
 
 
 def _as_sparse(q: Any) -> sparse.csr_array:
@@ -109,6 +114,7 @@ def _require_symmetric(matrix: sparse.csr_array, gaps: sparse.coo_array) -> None
         raise InputError(f"Q is not symmetric: {pair}.", ("q", i, j))
 
 
+@keeps_site_ids
 def from_pairs(
     rows: ArrayLike,
     cols: ArrayLike,

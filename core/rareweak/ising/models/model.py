@@ -40,6 +40,8 @@ class Model:
         The coupling of every pair, if all pairs have the same one; otherwise 0.
     estimated : bool
         Whether it was fitted to data. Tests and power studies refuse such a model as their null.
+    site_ids : polars.Series or None
+        If it was built from data with ids. Spins with ids are then put in this order.
 
     References
     ----------
@@ -58,6 +60,7 @@ class Model:
     field: Floats
     uniform: float = 0.0
     estimated: bool = False
+    site_ids: Any = None
 
     def __post_init__(self) -> None:
         # The cache finds a model by its digest, so the arrays must never change.

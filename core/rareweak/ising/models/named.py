@@ -23,8 +23,10 @@ from rareweak.ising.models.model import (
     symmetric_matrix,
     uniform_model,
 )
+from rareweak.ising.models.site_ids import keeps_site_ids
 
 
+@keeps_site_ids
 def independent(
     *, n: int, field: ArrayLike | None = None, probability: ArrayLike | None = None
 ) -> Model:
@@ -62,6 +64,7 @@ def independent(
     return uniform_model(n, 0.0, special.logit(probabilities) / 2)
 
 
+@keeps_site_ids
 def curie_weiss(theta: float, *, n: int, field: ArrayLike | None = None) -> Model:
     """Build the Curie-Weiss model, in which every pair of sites has the coupling theta / n.
 
@@ -125,6 +128,7 @@ def cycle(theta: float, *, n: int, field: ArrayLike | None = None) -> Model:
     return lattice(theta, [site_count(n, least=3)], field=field)
 
 
+@keeps_site_ids
 def graph(theta: float, edges: ArrayLike, *, n: int, field: ArrayLike | None = None) -> Model:
     """Build the model of any graph, with the same coupling on every edge.
 
@@ -161,6 +165,7 @@ def graph(theta: float, edges: ArrayLike, *, n: int, field: ArrayLike | None = N
     return _on_edges(_theta(theta), n, (ends[:, 0], ends[:, 1]), field)
 
 
+@keeps_site_ids
 def lattice(theta: float, shape: Sequence[int], *, field: ArrayLike | None = None) -> Model:
     """Build the model of a lattice whose opposite edges are joined (a torus).
 
@@ -201,6 +206,7 @@ def lattice(theta: float, shape: Sequence[int], *, field: ArrayLike | None = Non
     return _on_edges(_theta(theta), n, graphs.torus(sides), field)
 
 
+@keeps_site_ids
 def regular(
     theta: float, degree: int, *, n: int, graph_seed: int = 0, field: ArrayLike | None = None
 ) -> Model:
@@ -243,6 +249,7 @@ def regular(
     return _on_edges(_theta(theta), n, graphs.regular(n, degree, _generator(graph_seed)), field)
 
 
+@keeps_site_ids
 def erdos_renyi(
     theta: float,
     edge_probability: float,

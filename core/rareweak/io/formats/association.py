@@ -1,35 +1,34 @@
-"""Tables that their columns identify: association results, and mutations."""
+"""Association results: the tables that PLINK 2's --glm and regenie write."""
+
+from __future__ import annotations
 
 import math
 
 import numpy as np
-import polars as pl
-from scipy import sparse, special
+import scipy
 
-from rareweak import InputError
 from rareweak.arrays import Floats
-from rareweak_service.readers.data import Labelled
-from rareweak_service.readers.plink import variant_ids
-from rareweak_service.readers.tables import Table
-
-_NON_SILENT = (
-    *("frame_shift_del", "frame_shift_ins", "in_frame_del", "in_frame_ins", "missense_mutation"),
-    *("nonsense_mutation", "nonstop_mutation", "splice_site", "translation_start_site"),
+from rareweak.data import (
+    SiteScores,
 )
-_MAF_COLUMNS = ("tumor_sample_barcode", "hugo_symbol", "variant_classification")
+from rareweak.data.variants import variant_ids
+from rareweak.errors import InputError
+from rareweak.io.tables import TextTable
+from rareweak.lazy import pl
+
 _LOG_P_COLUMNS = ("log10p", "log10_p", "neg_log10_p")
 _DEEPEST = 1e9  # stands for a log p-value of inf
 
-HEADERS = (*_MAF_COLUMNS, "chrom")
+HEADERS = ("chrom",)
 
 
-def is_association(table: Table) -> bool:
+def is_association(table: TextTable) -> bool:
     """Whether it is the output of PLINK 2's --glm or of regenie."""
     needed = (["chrom"], ["pos", "genpos"], ["id"], ["z_stat", "p", *_LOG_P_COLUMNS])
     return all(table.find(*names) is not None for names in needed)
 
 
-def additive(table: Table) -> Table:
+def additive(table: TextTable) -> TextTable:
     """Without the rows for covariates and other models, where a TEST column marks them."""
     test = table.find("test")
     if test is None or table.find("snp", "id") is None:
@@ -40,9 +39,9 @@ def additive(table: Table) -> Table:
     return table.where(kept)
 
 
-def association(table: Table, column: str | None) -> Labelled:
+def scores(table: TextTable, column: str | None) -> SiteScores:
     """The z-scores, or the named column."""
-    values = _scores(table) if column is None else table.numbers([table.column(column)])[:, 0]
+    values = _z_scores(table) if column is None else table.numbers([table.column(column)])[:, 0]
     position = table.column("pos" if table.find("pos") is not None else "genpos")
     chromosomes = table.texts(table.column("chrom")).fill_null("")
     sites = pl.DataFrame({"chromosome": chromosomes, "position": table.positions(position)})
@@ -52,10 +51,10 @@ def association(table: Table, column: str | None) -> Labelled:
         ids = variant_ids(
             sites.with_columns(id=ids, counted=table.texts(counted), other=table.texts(other))
         )
-    return Labelled(values, columns=ids.fill_null("."), sites=sites, is_derived=column is None)
+    return SiteScores(values, ids.fill_null("."), sites, is_derived=column is None)
 
 
-def _scores(table: Table) -> Floats:
+def _z_scores(table: TextTable) -> Floats:
     """From the p-value where there is no z, since that holds any correction that was made."""
 
     def read(*names: str) -> Floats | None:
@@ -73,22 +72,5 @@ def _scores(table: Table) -> Floats:
         logs = -(digits.log10().clip(-324) + power.fill_null(0)).to_numpy()
     if np.any(logs < 0):
         raise InputError("it has a p-value above 1.")
-    sizes = -special.ndtri_exp(-np.minimum(logs, _DEEPEST) * math.log(10) - math.log(2))
+    sizes = -scipy.special.ndtri_exp(-np.minimum(logs, _DEEPEST) * math.log(10) - math.log(2))
     return np.asarray(sizes if effects is None else np.copysign(sizes, effects))
-
-
-def is_maf(table: Table) -> bool:
-    """Whether it is in the Mutation Annotation Format."""
-    return all(table.find(name) is not None for name in _MAF_COLUMNS)
-
-
-def mutations(table: Table) -> Labelled:
-    """[tumour, gene]: 1 where it has a mutation that changes the protein."""
-    tumours, genes, kinds = (table.texts(table.column(name)).fill_null("") for name in _MAF_COLUMNS)
-    kept = kinds.str.to_lowercase().is_in(_NON_SILENT)
-    if not kept.any():
-        raise InputError("its Variant_Classification has no non-silent mutation.")
-    rows, columns = tumours.unique().sort(), genes.filter(kept).unique().sort()
-    places = rows.search_sorted(tumours.filter(kept)), columns.search_sorted(genes.filter(kept))
-    counts = sparse.csc_array((np.ones(len(places[0])), places), (len(rows), len(columns)))
-    return Labelled((counts > 0).astype(np.int8), rows, columns)

@@ -1,13 +1,14 @@
 """Finding a table in the lines of a file: its separator, its title lines and its header."""
 
+from __future__ import annotations
+
 import csv
 import re
 from collections import Counter
 from typing import NamedTuple
 
-import polars as pl
-
-from rareweak import InputError
+from rareweak.errors import InputError
+from rareweak.lazy import pl
 
 _ID_NAME = re.compile(
     r"[ie]?id|.*[_. ]id|name|.*barcode|(sample|individual|subject|patient|person|participant|donor"
@@ -23,7 +24,7 @@ TRUTHS = {"true": "1", "false": "0"}
 _SAMPLE = 40
 
 
-class Layout(NamedTuple):
+class TableLayout(NamedTuple):
     header: list[str] | None
     cells: pl.DataFrame
     """Text, in columns named by their position."""
@@ -50,7 +51,7 @@ def is_number(cell: str) -> bool:
     return True
 
 
-def find(lines: pl.DataFrame, header_names: tuple[str, ...] | None) -> Layout:
+def find(lines: pl.DataFrame, header_names: tuple[str, ...] | None) -> TableLayout:
     """`header_names` would each mark a first row as the header. None says that there is none."""
     lines = lines.filter(~pl.col("text").str.contains(r'^"?(##|# )'))
     if lines.is_empty():
@@ -72,7 +73,7 @@ def find(lines: pl.DataFrame, header_names: tuple[str, ...] | None) -> Layout:
         cells, header = cells[:, 1:], header[1:]
     if header == _counted(len(header or [])):  # pandas' names for columns that have none
         header = None
-    return Layout(header, cells, body["number"], separator == ";")
+    return TableLayout(header, cells, body["number"], separator == ";")
 
 
 def _counted(count: int) -> list[str]:

@@ -1,14 +1,16 @@
 """Matching two lists of ids, and the account of it that goes into an answer."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-import polars as pl
 
 from rareweak.arrays import Ints
+from rareweak.data.messages import listing, quoted
 from rareweak.errors import invalid
-from rareweak_service.readers.data import listing, quoted
+from rareweak.lazy import pl
 
 _EXAMPLES = 5
 

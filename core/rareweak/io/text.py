@@ -1,13 +1,14 @@
 """Files that may be gzipped, as bytes and as lines."""
 
+from __future__ import annotations
+
 import gzip
 import zlib
 from pathlib import Path
 
-import polars as pl
-
-from rareweak import InputError
-from rareweak_service.readers.data import require_size
+from rareweak.data.container import require_size
+from rareweak.errors import InputError
+from rareweak.lazy import pl
 
 _PIECE = 2**24
 

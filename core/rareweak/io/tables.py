@@ -1,17 +1,23 @@
 """CSV, TSV and tables with spaces between their cells."""
 
+from __future__ import annotations
+
 import functools
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-import polars as pl
 
-from rareweak import InputError
 from rareweak.arrays import Floats
-from rareweak_service.readers import layout, text
-from rareweak_service.readers.data import Labelled, listing, quoted
-from rareweak_service.readers.layout import CORNERS, MINUS, MISSING, TRUTHS, names_ids, plain
+from rareweak.data import (
+    LabelledMatrix,
+    LabelledVector,
+)
+from rareweak.data.messages import listing, quoted
+from rareweak.errors import InputError
+from rareweak.io import layout, text
+from rareweak.io.layout import CORNERS, MINUS, MISSING, TRUTHS, names_ids, plain
+from rareweak.lazy import pl
 
 _CELLS_AT_ONCE = 4_000_000
 _MOST_ANNOTATIONS = 30  # ids are not sought further to the right
@@ -20,22 +26,22 @@ _QUANTITIES = ("z", "p", "pval", "p_value", "beta", "se", "stat", "pos", "bp", "
 _SUMMARIES = ("total", "sum", "mean", "average")
 
 
-class Table:
+class TextTable:
     """Cells of text. Headers are compared without regard to case, and ids exactly."""
 
-    def __init__(self, found: layout.Layout) -> None:
+    def __init__(self, found: layout.TableLayout) -> None:
         self._layout, self.header, self.cells = found, found.header, found.cells
         self._names = [plain(name) for name in self.header or []]
 
     @classmethod
-    def read(cls, path: Path, limit: int, also: Sequence[str] | None = ()) -> "Table":
+    def read(cls, path: Path, limit: int, also: Sequence[str] | None = ()) -> TextTable:
         """A first row that holds one of the names `also` is a header. None says that none is."""
         names = None if also is None else ("fid", *map(plain, also))
         return cls(layout.find(text.lines(path, limit), names))
 
-    def where(self, kept: pl.Series) -> "Table":
+    def where(self, kept: pl.Series) -> TextTable:
         numbers = self._layout.line_numbers.filter(kept)
-        return Table(self._layout._replace(cells=self.cells.filter(kept), line_numbers=numbers))
+        return TextTable(self._layout._replace(cells=self.cells.filter(kept), line_numbers=numbers))
 
     def find(self, *names: str) -> int | None:
         """The column with the first of these names that any has."""
@@ -120,17 +126,17 @@ class Table:
             raise InputError(f"line {line}, column {column + 1} is not a position.")
         return pl.Series(np.maximum(values, 0), dtype=pl.Int64)
 
-    def vector(self, name: str | None) -> Labelled:
+    def vector(self, name: str | None) -> LabelledVector:
         """A column; or the only row, unless its columns are different quantities."""
         is_row = self.cells.height == 1 and self.find(*_QUANTITIES) is None
         if name is None and is_row and len(self.data_columns) > 1:
             row = self.matrix()
-            return Labelled(row.values[0], columns=row.columns)
+            return LabelledVector(row.values[0], row.column_ids)
         column = self.column(name)
         ids = None if column == self.id_column else self.ids
-        return Labelled(self.numbers([column])[:, 0], columns=ids)
+        return LabelledVector(self.numbers([column])[:, 0], ids)
 
-    def matrix(self, without: Sequence[str] = ()) -> Labelled:
+    def matrix(self, without: Sequence[str] = ()) -> LabelledMatrix:
         """Of all but the ids, the named columns, and the pedigree that PLINK's .raw starts with."""
         left_out = {self.column(name) for name in without}
         if self.find("iid") is not None and self.find("pat") is not None:
@@ -139,8 +145,8 @@ class Table:
         header = pl.Series(self.header).gather(columns) if self.header else None
         values = self.numbers(columns)
         if np.all(np.abs(values) <= 2) and np.all(values == values.astype(np.int8)):
-            return Labelled(values.astype(np.int8), self.ids, header)
-        return Labelled(values, self.ids, header)
+            return LabelledMatrix(values.astype(np.int8), self.ids, header)
+        return LabelledMatrix(values, self.ids, header)
 
     def _is_text(self, column: int) -> bool:
         """Mostly, since one slip in a column of numbers is an error and not a name."""

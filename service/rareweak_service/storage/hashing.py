@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 def content_id(paths: Iterable[Path]) -> str:
-    """A file's SHA-256. For PLINK's .bed, .bim and .fam, that of their three digests as text."""
+    """A file's SHA-256. For several, in the order of their suffixes, that of their digests."""
     digests = []
     for path in paths:
         with path.open("rb") as file:

@@ -1,19 +1,25 @@
 """PLINK's .bed, .bim and .fam. The genotypes stay on disk."""
 
+from __future__ import annotations
+
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
-from rareweak import InputError
 from rareweak.arrays import Ints
-from rareweak_service.readers.data import Labelled
-from rareweak_service.readers.tables import Table
+from rareweak.data import (
+    Genotypes,
+    Phenotype,
+)
+from rareweak.data.variants import variant_ids
+from rareweak.errors import InputError
+from rareweak.io.dataset import Dataset, FileFormat, Selection
+from rareweak.io.tables import TextTable
+from rareweak.lazy import pl
 
-MAGIC = b"\x6c\x1b"
-SUFFIXES = ("bed", "bim", "fam")
+_MAGIC = b"\x6c\x1b"
 
 
 class _Bed:
@@ -30,12 +36,13 @@ class _Bed:
         return np.ma.MaskedArray(calls, calls < 0)
 
 
-def genotypes(files: dict[str, Path], limit: int) -> Labelled:
+def _genotypes(dataset: Dataset, _selection: Selection) -> Genotypes:
     """Copies of the allele in the fifth column of the .bim, which PLINK calls A1."""
-    bim, fam = _six_columns(files, "bim", limit), _six_columns(files, "fam", limit)
+    files = dataset.files
+    bim, fam = (_six_columns(files[part], part, dataset.limit) for part in ("bim", "fam"))
     shape = fam.cells.height, bim.cells.height
     with files["bed"].open("rb") as file:
-        if file.read(3) != MAGIC + b"\x01":
+        if file.read(3) != _MAGIC + b"\x01":
             raise InputError("the .bed file is not in PLINK's variant-major format.")
     size, expected = files["bed"].stat().st_size, 3 + (shape[0] + 3) // 4 * shape[1]
     if size != expected:
@@ -46,27 +53,30 @@ def genotypes(files: dict[str, Path], limit: int) -> Labelled:
     columns = {"chromosome": 0, "id": 1, "counted": 4, "other": 5}
     sites = pl.DataFrame({name: bim.texts(column) for name, column in columns.items()})
     sites = sites.with_columns(position=bim.positions(3))
-    return Labelled(_Bed(files["bed"], shape), fam.texts(1), variant_ids(sites), sites.drop("id"))
+    return Genotypes(_Bed(files["bed"], shape), fam.texts(1), variant_ids(sites), sites.drop("id"))
 
 
-def phenotypes(files: dict[str, Path], limit: int) -> Labelled:
-    """The last column of the .fam, as text."""
-    fam = _six_columns(files, "fam", limit)
-    return Labelled(fam.values(5), columns=fam.texts(1), zero_is_missing=True)
+def phenotype(path: Path, limit: int) -> Phenotype:
+    """The last column of a .fam, as text."""
+    fam = _six_columns(path, "fam", limit)
+    return Phenotype(fam.values(5), fam.texts(1), zero_is_missing=True)
 
 
-def variant_ids(sites: pl.DataFrame) -> pl.Series:
-    """A variant without an id is named by its place and its alleles."""
-    made = pl.concat_str("chromosome", "position", "other", "counted", separator=":")
-    is_named = pl.col("id").is_not_null() & (pl.col("id") != ".")
-    return sites.select(pl.when(is_named).then("id").otherwise(made)).to_series()
-
-
-def _six_columns(files: dict[str, Path], suffix: str, limit: int) -> Table:
+def _six_columns(path: Path, suffix: str, limit: int) -> TextTable:
     try:
-        table = Table.read(files[suffix], limit, also=None)
+        table = TextTable.read(path, limit, also=None)
         if table.cells.width != 6:
             raise InputError(f"its lines have {table.cells.width} columns, not 6.")
     except InputError as error:
         raise InputError(f"in the .{suffix} file, {error}") from None
     return table
+
+
+FORMAT = FileFormat(
+    name="plink",
+    recognise=lambda start: start.content.startswith(_MAGIC),
+    parts=("bed", "bim", "fam"),
+    matrix=_genotypes,
+    phenotype=lambda dataset, _selection: phenotype(dataset.files["fam"], dataset.limit),
+    counted_allele="A1, the fifth column of the .bim",
+)

@@ -1,5 +1,7 @@
 """VCF and BCF. The calls are copied once to a file of a byte each, and read from there."""
 
+from __future__ import annotations
+
 import contextlib
 import itertools
 from collections.abc import Iterator
@@ -7,16 +9,19 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import polars as pl
-from filelock import FileLock
 from numpy.typing import NDArray
 
-from rareweak import InputError, resources
+from rareweak import resources
 from rareweak.arrays import Ints
-from rareweak_service.readers.data import Labelled
-from rareweak_service.readers.plink import variant_ids
+from rareweak.data import (
+    Genotypes,
+)
+from rareweak.data.variants import variant_ids
+from rareweak.errors import InputError
+from rareweak.io.dataset import Dataset, FileFormat, FileStart
+from rareweak.lazy import pl
 
-MAGIC = (b"##fileformat=VCF", b"BCF\x02")
+_MAGIC = (b"##fileformat=VCF", b"BCF\x02")
 
 _MISSING = 3  # the two low bits hold the dosage
 _FIRST_HAS_IT = 4
@@ -26,9 +31,11 @@ _SITES_AT_ONCE = 10_000
 _SITE_COLUMNS = {"chromosome": str, "id": str, "position": int, "counted": str, "other": str}
 
 
-class _Calls:
-    def __init__(self, path: Path, individuals: int, sites: int, haplotypes: bool) -> None:
-        self._path, self._individuals, self._haplotypes = path, individuals, haplotypes
+class _CopiedCalls:
+    def __init__(self, dataset: Dataset, individuals: int, sites: int, haplotypes: bool) -> None:
+        self._dataset = dataset  # a temporary copy lasts only as long as this
+        self._path = dataset.scratch / "calls"
+        self._individuals, self._haplotypes = individuals, haplotypes
         self.shape = individuals * (1 + haplotypes), sites
 
     def __getitem__(self, where: tuple[slice, Ints]) -> NDArray[Any]:
@@ -48,19 +55,29 @@ class _Calls:
         return np.ma.MaskedArray(calls.T, is_missing.T)
 
 
-def genotypes(path: Path, scratch: Path, haplotypes: bool) -> Labelled:
-    """Copies of ALT; each ALT of a variant is a site. `scratch` keeps the copy for later calls."""
+def _recognise(start: FileStart) -> bool:
+    is_vcf = start.content.startswith(_MAGIC)
+    if not is_vcf and start.content.lstrip(b"\xef\xbb\xbf \r\n").startswith(_MAGIC):
+        raise InputError("a VCF must start with ##fileformat, with no blank or byte-order mark.")
+    return is_vcf
+
+
+def _genotypes(dataset: Dataset, haplotypes: bool) -> Genotypes:
+    """Copies of ALT; each ALT of a variant is a site."""
+    from filelock import FileLock  # noqa: PLC0415 - slow to import
+
+    scratch = dataset.scratch
     scratch.mkdir(parents=True, exist_ok=True)
     with FileLock(scratch / "lock"):
         if not (scratch / "done").exists():
-            _copy(path, scratch)
+            _copy(dataset.path, scratch)
             (scratch / "done").touch()
     ids = pl.read_parquet(scratch / "individuals", glob=False).to_series()
     sites = pl.read_parquet(scratch / "sites", glob=False)
-    calls = _Calls(scratch / "calls", len(ids), sites.height, haplotypes)
+    calls = _CopiedCalls(dataset, len(ids), sites.height, haplotypes)
     if haplotypes:
         ids = pl.Series([f"{name}_{copy}" for name in ids for copy in (1, 2)])
-    return Labelled(calls, ids, variant_ids(sites), sites.drop("id"))
+    return Genotypes(calls, ids, variant_ids(sites), sites.drop("id"))
 
 
 def _copy(path: Path, scratch: Path) -> None:
@@ -117,3 +134,12 @@ def _sites(reader: Any) -> Iterator[tuple[tuple[Any, ...], NDArray[np.int8]]]:
                 + is_unphased * _UNPHASED
             )
             yield (*place, alt, variant.REF), np.where(is_missing, _MISSING, codes).astype(np.int8)
+
+
+FORMAT = FileFormat(
+    name="vcf",
+    recognise=_recognise,
+    matrix=lambda dataset, _selection: _genotypes(dataset, haplotypes=False),
+    haplotypes=lambda dataset, _selection: _genotypes(dataset, haplotypes=True),
+    counted_allele="ALT",
+)

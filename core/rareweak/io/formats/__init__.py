@@ -1,0 +1,1 @@
+"""One module for each format. `rareweak.io.registry` lists them."""

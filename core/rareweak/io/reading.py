@@ -1,0 +1,314 @@
+"""The readers: one for each kind of data, whatever the format."""
+
+import contextlib
+import dataclasses
+import os
+from collections.abc import Iterator, Sequence
+from typing import TypeAlias
+
+import numpy as np
+import scipy
+
+from rareweak.data import (
+    GeneSets,
+    Genotypes,
+    LabelledMatrix,
+    LabelledVector,
+    Labels,
+    Regions,
+    SiteScores,
+    Strata,
+)
+from rareweak.errors import InputError
+from rareweak.io.dataset import Dataset, Selection
+from rareweak.io.registry import open_dataset
+
+Readable: TypeAlias = str | os.PathLike[str] | Dataset
+
+
+def read_genotypes(
+    path: Readable,
+    *,
+    array: str | None = None,
+    transpose: bool = False,
+    haplotypes: bool = False,
+    without: Sequence[str] = (),
+) -> Genotypes:
+    """Open a cohort's calls, or a panel. Those of PLINK, VCF and .npy files stay on disk.
+
+    Parameters
+    ----------
+    path : str, Path or Dataset
+        PLINK (the .bed, or what precedes the suffixes), VCF, BCF, MAF, a table or an array.
+    array : str, optional
+        The array of a .npz file that has several.
+    transpose : bool
+        Read the columns as rows. Where ids show the orientation, this is not needed.
+    haplotypes : bool
+        Of a phased VCF: two rows of 0/1 for each individual, with ids that end in _1 and _2.
+    without : sequence of str
+        Columns of a table that are not sites, such as labels.
+
+    Returns
+    -------
+    Genotypes
+        A row for each individual, with the ids, positions and alleles that the file has.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from rareweak import io
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "calls.csv")
+    ...     _ = path.write_text("id,rs1,rs2\\nann,0,1\\nben,2,1\\n")
+    ...     io.read_genotypes(path).column_ids.to_list()
+    ['rs1', 'rs2']
+    """
+    with _opened(path) as dataset:
+        selection = Selection(array=array, without=tuple(without))
+        return Genotypes.of(_matrix(dataset, selection, transpose, haplotypes), "x")
+
+
+def read_matrix(
+    path: Readable, *, array: str | None = None, transpose: bool = False, haplotypes: bool = False
+) -> LabelledMatrix:
+    """Read a whole matrix into memory, such as LD, couplings or rows of spins.
+
+    Parameters
+    ----------
+    path : str, Path or Dataset
+        A table, a NumPy or Matrix Market file, or genotypes.
+    array : str, optional
+        The array of a .npz file that has several.
+    transpose : bool
+        Read the columns as rows. Where ids show the orientation, this is not needed.
+    haplotypes : bool
+        Of a phased VCF: two rows of 0/1 for each individual, with ids that end in _1 and _2.
+
+    Returns
+    -------
+    LabelledMatrix
+        With NaN where a value is missing. A sparse matrix stays sparse.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from rareweak import io
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "ld.csv")
+    ...     _ = path.write_text("id,a,b\\na,1,0.5\\nb,0.5,1\\n")
+    ...     io.read_matrix(path).values.tolist()
+    [[1.0, 0.5], [0.5, 1.0]]
+    """
+    with _opened(path) as dataset:
+        found = _matrix(dataset, Selection(array=array), transpose, haplotypes)
+        return found if scipy.sparse.issparse(found.values) else found.in_memory(dataset.limit)
+
+
+def read_vector(
+    path: Readable, *, column: str | None = None, array: str | None = None
+) -> LabelledVector:
+    """Read one column or row of numbers, such as spins, a field or p-values.
+
+    Parameters
+    ----------
+    path : str, Path or Dataset
+        A table, or a NumPy or Matrix Market file.
+    column : str, optional
+        The column of a table that has several.
+    array : str, optional
+        The array of a .npz file that has several.
+
+    Returns
+    -------
+    LabelledVector
+        Floats, with NaN where a value is missing.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from rareweak import io
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "field.csv")
+    ...     _ = path.write_text("id,field\\na,0.5\\nb,-1\\n")
+    ...     io.read_vector(path).values.tolist()
+    [0.5, -1.0]
+    """
+    with _opened(path) as dataset:
+        found = dataset.vector(Selection(column, array))
+    return dataclasses.replace(found, values=found.values.astype(np.float64))
+
+
+def read_scores(
+    path: Readable, *, column: str | None = None, array: str | None = None
+) -> SiteScores:
+    """Read a z-score for each site.
+
+    Parameters
+    ----------
+    path : str, Path or Dataset
+        The output of PLINK 2's --glm or of regenie, or anything that `read_vector` reads.
+    column : str, optional
+        The column of a table that has several.
+    array : str, optional
+        The array of a .npz file that has several.
+
+    Returns
+    -------
+    SiteScores
+        With the sites' positions, if it is an association file.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from rareweak import io
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "z.csv")
+    ...     _ = path.write_text("snp,z\\nrs1,0.4\\nrs2,-3.1\\n")
+    ...     io.read_scores(path).ids.to_list()
+    ['rs1', 'rs2']
+    """
+    return SiteScores(**vars(read_vector(path, column=column, array=array)))
+
+
+def read_labels(
+    path: Readable, *, column: str | None = None, case: str | None = None, array: str | None = None
+) -> Labels:
+    """Read who is a case and who is a control.
+
+    Parameters
+    ----------
+    path : str, Path or Dataset
+        A table with ids, or PLINK files, whose .fam then gives the labels.
+    column : str, optional
+        The column of a table that has several.
+    case : str, optional
+        The value that marks a case, where it is not 1 of 0/1, 2 of 1/2, true, yes or case.
+    array : str, optional
+        The array of a .npz file that has several.
+
+    Returns
+    -------
+    Labels
+        1 for a case, 0 for a control, and null where the label is missing.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from rareweak import io
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "status.csv")
+    ...     _ = path.write_text("id,status\\nann,2\\nben,1\\ncy,NA\\n")
+    ...     io.read_labels(path).values.to_list()
+    [1, 0, None]
+    """
+    with _opened(path) as dataset:
+        return dataset.phenotype(Selection(column, array)).as_labels(case)
+
+
+def read_strata(path: Readable, *, column: str | None = None, array: str | None = None) -> Strata:
+    """Read a group for each individual, such as a population.
+
+    Parameters
+    ----------
+    path : str, Path or Dataset
+        A table with ids.
+    column : str, optional
+        The column of a table that has several.
+    array : str, optional
+        The array of a .npz file that has several.
+
+    Returns
+    -------
+    Strata
+        The groups as text, with null where one is missing.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from rareweak import io
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "centres.csv")
+    ...     _ = path.write_text("id,centre\\nann,Oslo\\nben,Rome\\n")
+    ...     io.read_strata(path).values.to_list()
+    ['Oslo', 'Rome']
+    """
+    with _opened(path) as dataset:
+        return dataset.phenotype(Selection(column, array)).as_strata()
+
+
+def read_sets(path: Readable, *, column: str | None = None) -> GeneSets:
+    """Read sets of sites for a scan.
+
+    Parameters
+    ----------
+    path : str, Path or Dataset
+        A GMT file, or a table with a row for each member of each set.
+    column : str, optional
+        The column of the members, in a table that has several.
+
+    Returns
+    -------
+    GeneSets
+        The names of each set's sites.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from rareweak import io
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "sets.csv")
+    ...     _ = path.write_text("set,snp\\nA,rs1\\nA,rs2\\n")
+    ...     io.read_sets(path).members
+    {'A': ['rs1', 'rs2']}
+    """
+    with _opened(path) as dataset:
+        return dataset.sets(Selection(column))
+
+
+def read_regions(path: Readable) -> Regions:
+    """Read regions of the genome for a scan.
+
+    Parameters
+    ----------
+    path : str, Path or Dataset
+        A BED file, which counts from 0 and leaves out each region's end.
+
+    Returns
+    -------
+    Regions
+        Counted from 1, with both ends included.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from rareweak import io
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "genes.bed")
+    ...     _ = path.write_text("chr2 99 200 LCT\\nchr2 299 400 MCM6\\n")
+    ...     io.read_regions(path).spans[0]
+    ('LCT', 'chr2', 100, 200)
+    """
+    with _opened(path) as dataset:
+        return dataset.regions(Selection())
+
+
+@contextlib.contextmanager
+def _opened(path: Readable) -> Iterator[Dataset]:
+    """Errors name the file, unless the caller opened it and so has its own name for it."""
+    if isinstance(path, Dataset):
+        yield path
+        return
+    try:
+        yield open_dataset(path)
+    except InputError as error:
+        raise InputError(f"{os.fspath(path)}: {error}", error.location) from None
+
+
+def _matrix(
+    dataset: Dataset, selection: Selection, transpose: bool, haplotypes: bool
+) -> LabelledMatrix:
+    found = dataset.haplotypes(selection) if haplotypes else dataset.matrix(selection)
+    if len(found.shape) != 2:
+        raise InputError("it gives one column, where a matrix is needed.")
+    return found.transposed() if transpose else found

@@ -1,1 +1,0 @@
-"""Users' files. A reader gives what the file holds, with its ids, or says what is wrong."""
