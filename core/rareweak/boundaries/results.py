@@ -26,7 +26,7 @@ class FiniteBoundary:
     """From this beta on, every test's error rates add up to 0.95 or more; 0 if they always do."""
     note: str
     detectable_beta: float | None = None
-    """Up to this beta, some test's error rates add up to 0.05 or less; left out if none's do."""
+    """Up to this beta, some test's error rates add up to 0.05 or less; left out if none does."""
     signals: float | None = None
     """The expected number of signals at `beta`."""
     error: ErrorBounds | None = None

@@ -20,7 +20,26 @@ _MANY = 2000  # past this, points are pixels even in SVG
 
 
 def plot(result: ScanResult) -> "Figure":
-    """Of `combined`. A triangle marks a p-value that is only an upper bound."""
+    """Draw the `combined` p-values of a scan as a Manhattan plot and a QQ plot.
+
+    Parameters
+    ----------
+    result : ScanResult
+        The result of `of_cohort` or `of_scores`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The picture, in which a triangle marks a p-value that is only an upper bound. Write it to a
+        file with its `savefig` method.
+
+    Examples
+    --------
+    >>> from rareweak import scans
+    >>> result = scans.of_scores([0.5, -1, 4, 2], {"A": [0, 1], "B": [2, 3]}, independent=True)
+    >>> len(scans.plot(result).axes)
+    2
+    """
     from matplotlib.figure import Figure  # noqa: PLC0415 - slow to import
 
     figure = Figure(figsize=(12, 4.2), dpi=110, layout="constrained")

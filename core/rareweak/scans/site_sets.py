@@ -24,7 +24,27 @@ class SiteSet(NamedTuple):
 
 
 def named(members: Mapping[str, Iterable[str]], sites: Sequence[str]) -> list[SiteSet]:
-    """From the names of each set's members, and of the columns. A name may have several columns."""
+    """Make sets of columns from the names of their members.
+
+    Parameters
+    ----------
+    members : mapping of str to iterable of str
+        For each set's id, the names of its sites.
+    sites : sequence of str
+        The name of each column of the data. A name may belong to several columns.
+
+    Returns
+    -------
+    list of SiteSet
+        One for each id. Its `absent` counts the members that no column has.
+
+    Examples
+    --------
+    >>> from rareweak import scans
+    >>> (gene,) = scans.named({"A": ["rs1", "rs3", "rs9"]}, ["rs1", "rs2", "rs3"])
+    >>> gene.sites.tolist(), gene.absent
+    ([0, 2], 1)
+    """
     wanted = {name: set(listed) for name, listed in members.items()}
     columns: dict[str, list[int]] = {site: [] for listed in wanted.values() for site in listed}
     for column, site in enumerate(sites):
@@ -43,9 +63,27 @@ def named(members: Mapping[str, Iterable[str]], sites: Sequence[str]) -> list[Si
 def in_regions(
     regions: Iterable[tuple[str, str, int, int]], chromosomes: ArrayLike, positions: ArrayLike
 ) -> list[SiteSet]:
-    """From (id, chromosome, start, end), counted from 1 with both ends included.
+    """Make sets of the columns that lie in regions of the genome.
 
-    Regions with one id, such as a gene's exons, make one set.
+    Parameters
+    ----------
+    regions : iterable of (id, chromosome, start, end)
+        Counted from 1, with both ends included. Regions with one id, such as a gene's exons, make
+        one set.
+    chromosomes, positions : array_like
+        The place of each column of the data. "chr1" and "1" are the same chromosome.
+
+    Returns
+    -------
+    list of SiteSet
+        One for each id, even if it holds no site.
+
+    Examples
+    --------
+    >>> from rareweak import scans
+    >>> (gene,) = scans.in_regions([("A", "chr1", 100, 200)], ["1", "1", "2"], [50, 200, 150])
+    >>> gene.sites.tolist()
+    [1]
     """
     genome = _by_chromosome(chromosomes, positions)
     pieces: dict[str, list[tuple[str, int, int]]] = {}
@@ -57,7 +95,28 @@ def in_regions(
 def in_windows(
     chromosomes: ArrayLike, positions: ArrayLike, width: int, step: int | None = None
 ) -> list[SiteSet]:
-    """Windows of `width` bases that hold any site, starting every `step`: by default half of it."""
+    """Make sets of the columns that lie in sliding windows along each chromosome.
+
+    Parameters
+    ----------
+    chromosomes, positions : array_like
+        The place of each column of the data, counted from 1.
+    width : int
+        The length of a window, in bases.
+    step : int, optional
+        The distance between the starts of windows, at most `width`. The default is half of it.
+
+    Returns
+    -------
+    list of SiteSet
+        The windows that hold any site, with ids of the form "chromosome:start-end".
+
+    Examples
+    --------
+    >>> from rareweak import scans
+    >>> [window.id for window in scans.in_windows(["1", "1"], [10, 320], width=100)]
+    ['1:1-100', '1:251-350', '1:301-400']
+    """
     width = checks.integer(width, "width", 1, 2**40)
     step = checks.integer(-(-width // 2) if step is None else step, "step", 1, width)
     genome = _by_chromosome(chromosomes, positions)
