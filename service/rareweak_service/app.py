@@ -14,47 +14,41 @@ from fastapi_offline import FastAPIOffline
 import rareweak
 from rareweak.warm_up import warm_up_steps
 from rareweak_service import logs
-from rareweak_service.api import (
-    boundary,
-    cohort,
-    datasets,
-    health,
-    ising,
-    jobs,
-    metrics,
-    mixture,
-    problems,
-    sets,
-)
-from rareweak_service.api.front import Front
-from rareweak_service.api.guard import Guard, is_protected
-from rareweak_service.api.threads import make_way_for_the_loop
-from rareweak_service.jobs.desk import Desk
+from rareweak_service.api import datasets, health, jobs, metrics, operations, problems
+from rareweak_service.api.authentication import is_protected
+from rareweak_service.api.middleware import RequestMiddleware
+from rareweak_service.api.threads import lower_thread_priority
+from rareweak_service.jobs.service import JobService
 from rareweak_service.jobs.worker import Worker
 from rareweak_service.settings import ApiSettings
 from rareweak_service.storage.database import Database
 from rareweak_service.storage.datasets import DatasetStore
 
-_RESOURCES = (ising, mixture, boundary, sets, cohort, health, jobs, datasets, metrics)
-
 
 def create_app(settings: ApiSettings | None = None) -> FastAPI:
     """The service, under `settings` or those of the environment."""
     settings = settings or ApiSettings()
+    routers = [
+        *operations.create_routers(),
+        health.router,
+        jobs.create_router(),
+        datasets.router,
+        metrics.router,
+    ]
     app = FastAPIOffline(
         title="rareweak",
         summary=rareweak.__doc__,
         version=rareweak.__version__,
         lifespan=_lifespan,
-        routes=[route for resource in _RESOURCES for route in resource.router.routes],
+        routes=[route for router in routers for route in router.routes],
         redoc_url=None,
         swagger_ui_parameters={"validatorUrl": None},
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
     app.state.settings = settings
-    app.add_middleware(Front, guard=Guard(settings))
+    app.add_middleware(RequestMiddleware, settings=settings)
     problems.install(app)
-    _describe_keys(app)
+    _add_security_to_openapi(app)
     return app
 
 
@@ -66,26 +60,26 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     rareweak.configure(max_seconds=settings.max_seconds)
     state.database = Database(settings)
     state.database.migrate_when_up()
-    state.desk = Desk(state.database, settings)
+    state.jobs = JobService(state.database, settings)
     state.datasets = DatasetStore(state.database, settings)
     state.datasets.sweep()
     worker = Worker(state.database, state.datasets, settings)
     state.wake_worker = worker.wake
-    state.closing = _set_by_signals(worker)
+    state.shutting_down = _shutdown_event(worker)
     state.warm_up = asyncio.create_task(_warm_up())
-    working = threading.Thread(target=_work if settings.worker else None, args=[worker])
-    working.start()
+    worker_thread = threading.Thread(target=_run_worker if settings.worker else None, args=[worker])
+    worker_thread.start()
     try:
         yield
     finally:
         state.warm_up.cancel()
         worker.stop()
-        await asyncio.to_thread(working.join)
+        await asyncio.to_thread(worker_thread.join)
 
 
-def _work(worker: Worker) -> None:
-    """A service whose worker has died would accept jobs and never run them, so it ends too."""
-    make_way_for_the_loop()
+def _run_worker(worker: Worker) -> None:
+    """If the worker crashes, end the service too, or it would accept jobs and never run them."""
+    lower_thread_priority()
     try:
         worker.run()
     except Exception as error:
@@ -96,27 +90,32 @@ def _work(worker: Worker) -> None:
 async def _warm_up() -> None:
     for step in warm_up_steps():
         await asyncio.to_thread(step)
-    gc.freeze()  # or every full collection stops the loop to search the libraries' objects
+    gc.freeze()  # so that full collections skip the libraries' objects, and pause the loop less
 
 
-def _set_by_signals(worker: Worker) -> asyncio.Event:
-    """uvicorn waits for open requests before it tells the application, but streams never end."""
-    closing = asyncio.Event()
-    uvicorns = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+def _shutdown_event(worker: Worker) -> asyncio.Event:
+    """An event that SIGINT and SIGTERM set, after which event streams close.
+
+    The lifespan cannot do this: uvicorn ends it only when every open request has finished.
+    """
+    shutting_down = asyncio.Event()
+    uvicorn_handlers = {
+        number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)
+    }
 
     def close(number: Any, frame: Any) -> None:
-        closing.set()
+        shutting_down.set()
         worker.stop()
-        if callable(handler := uvicorns[number]):
+        if callable(handler := uvicorn_handlers[number]):
             handler(number, frame)
 
-    for number in uvicorns:
+    for number in uvicorn_handlers:
         signal.signal(number, close)
-    return closing
+    return shutting_down
 
 
-def _describe_keys(app: FastAPI) -> None:
-    """The guard is middleware, so FastAPI does not know of it."""
+def _add_security_to_openapi(app: FastAPI) -> None:
+    """Keys are checked in middleware, so FastAPI does not know of them."""
     describe = app.openapi
 
     def openapi() -> dict[str, Any]:

@@ -8,7 +8,7 @@ _OPTIONS = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_PASSTHROUGH_DATACLASS | orjso
 
 
 def _given_fields(result: Any) -> dict[str, Any]:
-    """An optional field that does not apply is left out. Only a required one can be null."""
+    """A dataclass's fields, without those that are None and have a default."""
     fields: dict[str, Any] = vars(result)
     return {
         name: value

@@ -9,7 +9,7 @@ from rareweak.errors import InputError, Location, MixingError, RareweakError, Wo
 MEDIA_TYPE = "application/problem+json"
 MAX_FAULTS = 20
 
-_KINDS = {
+_PROBLEM_TYPES = {
     InputError: ("invalid-input", "Invalid input"),
     MixingError: ("no-mixing", "The model cannot be sampled"),
     WorkLimitError: ("too-much-work", "Too much work to wait for"),
@@ -36,7 +36,7 @@ class Problem:
 
 
 class RefusalError(Exception):
-    """A request that is sound in itself, but cannot be met. `status` says why."""
+    """An error with its own HTTP status, such as 404 or 503."""
 
     def __init__(self, status: int, detail: str, headers: Mapping[str, str] | None = None) -> None:
         super().__init__(detail)
@@ -59,20 +59,20 @@ def title_of(status: int) -> str:
 
 
 def of_status(status: int, detail: str) -> Problem:
-    """A problem that is no more particular than its status."""
+    """A problem whose type is the name of its HTTP status."""
     title = title_of(status)
     return _problem(status, title.lower().replace(" ", "-"), title, [Fault("", detail)])
 
 
 def of_error(error: BaseException) -> Problem:
-    """What to tell the user. Of an unexpected error, nothing but that it happened."""
+    """The problem for any error. An unexpected one's message could quote data, so is left out."""
     if isinstance(error, RefusalError):
         return of_status(error.status, str(error))
     if not isinstance(error, RareweakError):
         return of_status(500, "The service failed; its log has the cause.")
     causes: Sequence[RareweakError] = error.faults if isinstance(error, MalformedError) else [error]
     faults = [Fault(_pointer(cause.location), str(cause)) for cause in causes[:MAX_FAULTS]]
-    return _problem(422, *_KINDS[type(causes[0])], faults)
+    return _problem(422, *_PROBLEM_TYPES[type(causes[0])], faults)
 
 
 def _problem(status: int, name: str, title: str, faults: list[Fault]) -> Problem:

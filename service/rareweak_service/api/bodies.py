@@ -9,22 +9,22 @@ from fastapi import Request
 from rareweak import InputError
 from rareweak_service.problems import RefusalError
 
-_PIECE = 2**20
+_DECOMPRESSED_BLOCK_BYTES = 2**20
 
 
 def declared_size(request: Request) -> int:
-    """0 for a body that does not say."""
+    """The Content-Length, or 0 if there is none."""
     return int(request.headers.get("content-length", 0))
 
 
-async def pieces(request: Request, limit: int) -> AsyncIterator[bytes]:
+async def stream(request: Request, limit: int) -> AsyncIterator[bytes]:
     """The body as it arrives, decompressed, up to `limit` bytes."""
     encoding = request.headers.get("content-encoding", "identity").lower()
     if encoding not in ("identity", "gzip"):
         raise RefusalError(415, "The only Content-Encoding that is read is gzip.")
     size = 0
     if declared_size(request) <= limit:
-        async for piece in _unzipped(request) if encoding == "gzip" else request.stream():
+        async for piece in _decompress(request) if encoding == "gzip" else request.stream():
             size += len(piece)
             if size > limit:
                 break
@@ -34,23 +34,23 @@ async def pieces(request: Request, limit: int) -> AsyncIterator[bytes]:
     raise RefusalError(413, f"The body is larger than the limit of {limit} bytes.")
 
 
-async def whole(request: Request, limit: int) -> bytes:
-    """The same, in memory."""
-    body = io.BytesIO()  # gives up its bytes without a copy, as a bytearray would not
-    async for piece in pieces(request, limit):
+async def read(request: Request, limit: int) -> bytes:
+    """The whole body, decompressed, up to `limit` bytes."""
+    body = io.BytesIO()  # unlike a bytearray, it becomes bytes without a copy
+    async for piece in stream(request, limit):
         body.write(piece)
     return body.getvalue()
 
 
-async def _unzipped(request: Request) -> AsyncIterator[bytes]:
+async def _decompress(request: Request) -> AsyncIterator[bytes]:
     member = zlib.decompressobj(wbits=31)
     async for arrived in request.stream():
         rest = arrived
         while rest:
-            if member.eof:  # gzip files may be joined end to end
+            if member.eof:  # a gzip stream may hold several members
                 member = zlib.decompressobj(wbits=31)
             try:
-                yield member.decompress(rest, _PIECE)
+                yield member.decompress(rest, _DECOMPRESSED_BLOCK_BYTES)
             except zlib.error:
                 raise InputError("The body is not gzip, as its Content-Encoding says.") from None
             rest = member.unused_data if member.eof else member.unconsumed_tail

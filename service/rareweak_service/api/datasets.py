@@ -15,8 +15,8 @@ from rareweak import InputError
 from rareweak.io.registry import FORMATS, not_one_dataset
 from rareweak_service.api import bodies
 from rareweak_service.api.problems import documented
-from rareweak_service.api.threads import off_loop, stop_when_client_leaves
-from rareweak_service.api.transport import Owner, as_json, described, json_router
+from rareweak_service.api.threads import run_in_thread, stop_on_disconnect
+from rareweak_service.api.transport import Owner, json_response, json_router, with_field_docs
 from rareweak_service.problems import RefusalError
 from rareweak_service.storage.datasets import DatasetPage, DatasetStore, StoredDataset
 
@@ -56,7 +56,7 @@ DatasetId = Annotated[str, Depends(_dataset_id)]
     "",
     operation_id="upload_dataset",
     status_code=201,
-    response_model=described(StoredDataset),
+    response_model=with_field_docs(StoredDataset),
     openapi_extra={"requestBody": _UPLOAD},
 )
 async def upload(
@@ -79,12 +79,12 @@ async def upload(
         else:
             files = {name: folder / "bare"}
             with files[name].open("wb") as file:
-                async for piece in bodies.pieces(request, limit):
+                async for piece in bodies.stream(request, limit):
                     file.write(piece)
                     await asyncio.sleep(0)  # decompression alone would never let others in
-        stop_when_client_leaves(request)
-        stored = await off_loop(lambda: store.add(owner, files, settings.max_stored_bytes))
-    return as_json(stored, 201, f"/v1/datasets/{stored.id}")
+        stop_on_disconnect(request)
+        stored = await run_in_thread(lambda: store.add(owner, files, settings.max_stored_bytes))
+    return json_response(stored, 201, f"/v1/datasets/{stored.id}")
 
 
 async def _form_files(request: Request, folder: Path, limit: int) -> dict[str, Path]:
@@ -105,7 +105,7 @@ async def _form_files(request: Request, folder: Path, limit: int) -> dict[str, P
     with contextlib.ExitStack() as opened:
         try:
             parser = create_form_parser(headers, None, keep, config=config)
-            async for piece in bodies.pieces(request, limit):
+            async for piece in bodies.stream(request, limit):
                 parser.write(piece)
                 await asyncio.sleep(0)
             parser.finalize()
@@ -116,7 +116,7 @@ async def _form_files(request: Request, folder: Path, limit: int) -> dict[str, P
     return files
 
 
-@router.get("", operation_id="list_datasets", response_model=described(DatasetPage))
+@router.get("", operation_id="list_datasets", response_model=with_field_docs(DatasetPage))
 def page(
     store: Store,
     owner: Owner,
@@ -124,13 +124,13 @@ def page(
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
 ) -> Response:
     """List your datasets."""
-    return as_json(store.page(owner, after, limit))
+    return json_response(store.page(owner, after, limit))
 
 
 @router.get("/{id}", operation_id="get_dataset", response_model=StoredDataset)
 def get(store: Store, owner: Owner, name: DatasetId) -> Response:
     """Give a dataset's format, its shape and its first names."""
-    return as_json(store.get(owner, name))
+    return json_response(store.get(owner, name))
 
 
 @router.delete("/{id}", operation_id="delete_dataset", status_code=204, responses=documented(409))

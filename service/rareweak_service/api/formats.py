@@ -3,7 +3,7 @@
 from fastapi import Request, Response
 
 from rareweak import InputError
-from rareweak_service.exports import MEDIA_TYPES, Format, render
+from rareweak_service.exports import MEDIA_TYPES, ExportFormat, render
 
 OPENAPI = {
     "parameters": [
@@ -18,7 +18,7 @@ OPENAPI = {
 }
 
 
-def chosen(request: Request) -> Format:
+def negotiate(request: Request) -> ExportFormat:
     """The format that the request asks for."""
     asked = request.query_params.get("format") if request.scope["query_string"] else None
     accepted = request.headers.get("accept", "")
@@ -32,6 +32,6 @@ def chosen(request: Request) -> Format:
     return "json"
 
 
-def respond(kind: str, json: bytes, wanted: Format) -> Response:
-    """A result in that format."""
-    return Response(render(kind, json, wanted), media_type=MEDIA_TYPES[wanted])
+def respond(name: str, json: bytes, export_format: ExportFormat) -> Response:
+    """The result of the operation called `name`, in that format."""
+    return Response(render(name, json, export_format), media_type=MEDIA_TYPES[export_format])

@@ -4,7 +4,7 @@ import asyncio
 from typing import Literal
 
 from fastapi import APIRouter, Request
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict
 
 import rareweak
 from rareweak.limits import current
@@ -21,8 +21,11 @@ class Status(BaseModel):
     status: Literal["ok"]
 
 
-class Limits(BaseModel):
+class ServiceLimits(BaseModel):
     """A request past one of these is refused."""
+
+    __qualname__ = "Limits"  # its name in OpenAPI, which generated clients depend on
+    model_config = ConfigDict(title="Limits")
 
     body_bytes: int
     seconds: float
@@ -45,7 +48,7 @@ class Info(BaseModel):
     """What is running."""
 
     version: str
-    limits: Limits
+    limits: ServiceLimits
     retention_days: float | None = None
     """How long an ended job is kept. Left out, it is kept until it is deleted."""
 
@@ -75,7 +78,7 @@ async def readiness(request: Request) -> Status:
 async def info(request: Request) -> Info:
     """Give the version and the limits in force."""
     settings = request.app.state.settings
-    limits = Limits(
+    limits = ServiceLimits(
         body_bytes=settings.max_body_bytes,
         seconds=settings.max_seconds,
         **vars(current),

@@ -1,30 +1,32 @@
 """Routes under /v1/jobs."""
 
 import asyncio
+import functools
+import operator
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from typing import Annotated, Any
 
-from fastapi import Depends, Path, Query, Request, Response
+from fastapi import APIRouter, Depends, Path, Query, Request, Response
 from fastapi.responses import StreamingResponse
+from pydantic import Discriminator
 
-from rareweak.power import PowerResult
-from rareweak.scans import ScanResult
 from rareweak_service.api import formats
 from rareweak_service.api.problems import documented
-from rareweak_service.api.threads import off_loop
-from rareweak_service.api.transport import Owner, as_json, described, json_router
+from rareweak_service.api.threads import run_in_thread
+from rareweak_service.api.transport import Owner, json_response, json_router, with_field_docs
 from rareweak_service.encoding import encode
-from rareweak_service.jobs.desk import Desk
-from rareweak_service.jobs.views import ACTIVE, Job, JobPage, Status
-from rareweak_service.operations.kinds import AnyJob
+from rareweak_service.jobs.service import JobService
+from rareweak_service.jobs.views import Job, JobPage, JobStatus
+from rareweak_service.operations.registry import job_kinds
 from rareweak_service.problems import RefusalError
 from rareweak_service.storage.database import UNAVAILABLE
+from rareweak_service.storage.tables import ACTIVE
 
-router = json_router("jobs")
+_router = json_router("jobs")
 
-_EVENT_SECONDS = 0.25
-_SILENT_SECONDS = 15
+_POLL_SECONDS = 0.25
+_KEEP_ALIVE_SECONDS = 15
 _IDEMPOTENCY_KEY = {
     "name": "Idempotency-Key",
     "in": "header",
@@ -33,9 +35,9 @@ _IDEMPOTENCY_KEY = {
 }
 
 
-async def _desk(request: Request) -> Desk:
-    desk: Desk = request.app.state.desk
-    return desk
+async def _job_service(request: Request) -> JobService:
+    service: JobService = request.app.state.jobs
+    return service
 
 
 async def _job_id(id: Annotated[str, Path(description="The job's id.")]) -> str:
@@ -44,126 +46,145 @@ async def _job_id(id: Annotated[str, Path(description="The job's id.")]) -> str:
     return id
 
 
-TheDesk = Annotated[Desk, Depends(_desk)]
+Jobs = Annotated[JobService, Depends(_job_service)]
 JobId = Annotated[str, Depends(_job_id)]
 
 
 def _accepted(request: Request, job: Job) -> Response:
     request.app.state.wake_worker()
-    return as_json(job, 202, f"/v1/jobs/{job.id}")
+    return json_response(job, 202, f"/v1/jobs/{job.id}")
 
 
-@router.post(
-    "",
-    operation_id="submit_job",
-    status_code=202,
-    response_model=described(Job),
-    responses=documented(429),
-    openapi_extra={"parameters": [_IDEMPOTENCY_KEY]},
-)
-async def submit(body: AnyJob, request: Request) -> Response:
-    """Queue a power study, a scan, or any request that is too large to wait for.
+def create_router() -> APIRouter:
+    """The routes, for the kinds of job that are registered now."""
 
-    The job is checked first. Once it is accepted, it outlives crashes and restarts.
-    """
-    desk, scope = await _desk(request), request.scope
-    key = request.headers.get("idempotency-key")
-    job = await off_loop(
-        lambda: desk.submit(scope["owner"], body, scope["body"], scope["datasets"], key)
-    )
-    return _accepted(request, job)
+    async def submit(body: Any, request: Request) -> Response:
+        """Queue a power study, a scan, or any request that is too large to wait for.
+
+        The job is checked first. Once it is accepted, it outlives crashes and restarts.
+        """
+        service, scope = await _job_service(request), request.scope
+        key = request.headers.get("idempotency-key")
+        job = await run_in_thread(
+            lambda: service.submit(scope["owner"], body, scope["body"], scope["datasets"], key)
+        )
+        return _accepted(request, job)
+
+    any_job = _union(operation.job_request for operation in job_kinds().values())
+    submit.__annotations__["body"] = Annotated[any_job, Discriminator("kind")]
+    router = json_router("jobs")
+    router.post(
+        "",
+        operation_id="submit_job",
+        status_code=202,
+        response_model=with_field_docs(Job),
+        responses=documented(429),
+        openapi_extra={"parameters": [_IDEMPOTENCY_KEY]},
+    )(submit)
+    router.routes.extend(_router.routes)
+    return router
 
 
-@router.get("", operation_id="list_jobs", response_model=described(JobPage))
+def _union(types: Iterable[Any]) -> Any:
+    return functools.reduce(operator.or_, types)
+
+
+def _any_result() -> Any:
+    """The results that no other route describes, or any object."""
+    results = (each.result for each in job_kinds().values() if not each.route)
+    return _union([*map(with_field_docs, results), dict[str, Any]])
+
+
+@_router.get("", operation_id="list_jobs", response_model=with_field_docs(JobPage))
 def page(
-    desk: TheDesk,
+    service: Jobs,
     owner: Owner,
-    status: Status | None = None,
+    status: JobStatus | None = None,
     after: Annotated[
         str | None, Query(pattern="^[0-9a-f]{32}$", description="The last page's `next`.")
     ] = None,
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
 ) -> Response:
     """List your jobs, the newest first."""
-    return as_json(desk.page(owner, status, after, limit))
+    return json_response(service.page(owner, status, after, limit))
 
 
-@router.get("/{id}", operation_id="get_job", response_model=Job, responses=documented(404))
-def get(desk: TheDesk, owner: Owner, job: JobId) -> Response:
+@_router.get("/{id}", operation_id="get_job", response_model=Job)
+def get(service: Jobs, owner: Owner, job: JobId) -> Response:
     """Give a job's status, its progress and the time that it still needs."""
-    return as_json(desk.get(owner, job))
+    return json_response(service.get(owner, job))
 
 
-@router.get(
+@_router.get(
     "/{id}/result",
     operation_id="job_result",
-    response_model=described(PowerResult) | described(ScanResult) | dict[str, Any],
-    responses=documented(404, 409),
+    response_model=_any_result(),
+    responses=documented(409),
     openapi_extra=formats.OPENAPI,
 )
-def result(desk: TheDesk, owner: Owner, job: JobId, request: Request) -> Response:
+def result(service: Jobs, owner: Owner, job: JobId, request: Request) -> Response:
     """Give the result of a job that has succeeded, as JSON, as a table or as a picture.
 
     A request that was sent as a job has the answer of its own route.
     """
-    wanted = formats.chosen(request)
-    return formats.respond(*desk.result(owner, job), wanted)
+    export_format = formats.negotiate(request)
+    return formats.respond(*service.result(owner, job), export_format)
 
 
-@router.get(
+@_router.get(
     "/{id}/events",
     operation_id="job_events",
     response_class=StreamingResponse,
-    responses={200: {"content": {"text/event-stream": {}}}, **documented(404)},
+    responses={200: {"content": {"text/event-stream": {}}}},
 )
-def events(desk: TheDesk, owner: Owner, job: JobId, request: Request) -> Response:
+def events(service: Jobs, owner: Owner, job: JobId, request: Request) -> Response:
     """Stream the job's state as server-sent events, whenever it changes, until the job ends."""
-    changes = _changes(desk, owner, desk.get(owner, job), request.app.state.closing)
+    changes = _changes(service, owner, service.get(owner, job), request.app.state.shutting_down)
     headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
     return StreamingResponse(changes, headers=headers, media_type="text/event-stream")
 
 
 async def _changes(
-    desk: Desk, owner: str, job: Job, closing: asyncio.Event
+    service: JobService, owner: str, job: Job, shutting_down: asyncio.Event
 ) -> AsyncIterator[bytes]:
     sent, sent_at, pause = None, 0.0, 0.02
-    while not closing.is_set():
-        if (job.status, job.progress) != sent or time.monotonic() - sent_at > _SILENT_SECONDS:
+    while not shutting_down.is_set():
+        if (job.status, job.progress) != sent or time.monotonic() - sent_at > _KEEP_ALIVE_SECONDS:
             yield b"data: " + encode(job) + b"\n\n"
             sent, sent_at = (job.status, job.progress), time.monotonic()
         if job.status not in ACTIVE:
             return
         await asyncio.sleep(pause)
-        pause = min(1.3 * pause, _EVENT_SECONDS)
+        pause = min(1.3 * pause, _POLL_SECONDS)
         try:
-            job = await asyncio.to_thread(desk.get, owner, job.id)
+            job = await asyncio.to_thread(service.get, owner, job.id)
         except RefusalError:  # it was deleted
             return
         except UNAVAILABLE:
             continue
 
 
-@router.post(
-    "/{id}/cancel", operation_id="cancel_job", response_model=Job, responses=documented(404, 409)
+@_router.post(
+    "/{id}/cancel", operation_id="cancel_job", response_model=Job, responses=documented(409)
 )
-def cancel(desk: TheDesk, owner: Owner, job: JobId) -> Response:
+def cancel(service: Jobs, owner: Owner, job: JobId) -> Response:
     """Stop a job. What it has finished is kept, so a retry goes on from there."""
-    return as_json(desk.cancel(owner, job))
+    return json_response(service.cancel(owner, job))
 
 
-@router.post(
+@_router.post(
     "/{id}/retry",
     operation_id="retry_job",
     status_code=202,
     response_model=Job,
-    responses=documented(404, 409, 429),
+    responses=documented(409, 429),
 )
-def retry(desk: TheDesk, owner: Owner, job: JobId, request: Request) -> Response:
+def retry(service: Jobs, owner: Owner, job: JobId, request: Request) -> Response:
     """Queue a failed or cancelled job again, with the same seed. Finished cells are not redone."""
-    return _accepted(request, desk.retry(owner, job))
+    return _accepted(request, service.retry(owner, job))
 
 
-@router.delete("/{id}", operation_id="delete_job", status_code=204, responses=documented(404))
-def delete(desk: TheDesk, owner: Owner, job: JobId) -> None:
+@_router.delete("/{id}", operation_id="delete_job", status_code=204)
+def delete(service: Jobs, owner: Owner, job: JobId) -> None:
     """Delete a job with its request and its result. If it is running, it stops."""
-    desk.delete(owner, job)
+    service.delete(owner, job)

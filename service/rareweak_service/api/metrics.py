@@ -1,4 +1,4 @@
-"""Prometheus metrics. Labels are route templates, so users cannot make more of them."""
+"""Prometheus metrics. Routes are labelled by template, so the number of series is bounded."""
 
 import functools
 import os
@@ -18,8 +18,8 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from rareweak_service.api import problems
-from rareweak_service.jobs.desk import Desk
-from rareweak_service.jobs.views import Status
+from rareweak_service.jobs.service import JobService
+from rareweak_service.jobs.views import JobStatus
 from rareweak_service.storage.database import UNAVAILABLE
 
 router = APIRouter(tags=["service"])
@@ -38,19 +38,19 @@ def observe(method: str, route: str, status: int, seconds: float) -> None:
     _series(method, route, status).observe(seconds)
 
 
-class _Jobs(Collector):
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
+class _JobCollector(Collector):
+    def __init__(self, service: JobService) -> None:
+        self._service = service
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         try:
-            counts = self._desk.counts()
+            counts = self._service.counts()
         except UNAVAILABLE:
             counts = None
         yield GaugeMetricFamily("rareweak_database_up", "1 if it answers.", counts is not None)
         if counts is not None:
             jobs = GaugeMetricFamily("rareweak_jobs", "Stored jobs.", labels=["status"])
-            for status in get_args(Status):
+            for status in get_args(JobStatus):
                 jobs.add_metric([status], counts.get(status, 0))
             yield jobs
 
@@ -68,5 +68,5 @@ def metrics(request: Request) -> Response:
         multiprocess.MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
     else:
         registry.register(REGISTRY)
-    registry.register(_Jobs(request.app.state.desk))
+    registry.register(_JobCollector(request.app.state.jobs))
     return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)

@@ -12,11 +12,11 @@ from rareweak import InputError, RareweakError, WorkLimitError
 from rareweak.errors import StoppedError
 from rareweak_service import problems
 from rareweak_service.encoding import encode
-from rareweak_service.operations.kinds import KINDS
+from rareweak_service.operations.registry import job_kinds
 from rareweak_service.problems import Problem, RefusalError
 from rareweak_service.storage.database import UNAVAILABLE
 
-_CLIENT_LEFT = 499  # only the log and the metrics see it
+_CLIENT_CLOSED_REQUEST = 499  # as in nginx; only the log and the metrics see it
 
 
 def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
@@ -30,51 +30,53 @@ def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
 
 def install(app: FastAPI) -> None:
     """Answer each expected error of `app` with a problem."""
-    app.exception_handler(RareweakError)(_refused)
-    app.exception_handler(RefusalError)(_refused)
-    app.exception_handler(WorkLimitError)(_too_long)
+    app.exception_handler(RareweakError)(_expected_error)
+    app.exception_handler(RefusalError)(_expected_error)
+    app.exception_handler(WorkLimitError)(_over_work_limit)
     app.exception_handler(RequestValidationError)(_bad_parameter)
-    app.exception_handler(HTTPException)(_unrouted)
-    app.exception_handler(StoppedError)(_abandoned)
-    app.exception_handler(ClientDisconnect)(_abandoned)
+    app.exception_handler(HTTPException)(_http_exception)
+    app.exception_handler(StoppedError)(_disconnected)
+    app.exception_handler(ClientDisconnect)(_disconnected)
     for error in UNAVAILABLE:
         app.exception_handler(error)(_database_down)
 
 
-def answer_to(error: Exception) -> Response:
+def error_response(error: Exception) -> Response:
     """The answer to any error."""
     headers = error.headers if isinstance(error, RefusalError) else None
-    return _answer(problems.of_error(error), headers)
+    return _problem_response(problems.of_error(error), headers)
 
 
-def _answer(problem: Problem, headers: Mapping[str, str] | None) -> Response:
+def _problem_response(problem: Problem, headers: Mapping[str, str] | None) -> Response:
     return Response(encode(problem), problem.status, headers, problems.MEDIA_TYPE)
 
 
-async def _refused(_request: Request, error: Exception) -> Response:
-    return answer_to(error)
+async def _expected_error(_request: Request, error: Exception) -> Response:
+    return error_response(error)
 
 
-async def _too_long(request: Request, error: WorkLimitError) -> Response:
+async def _over_work_limit(request: Request, error: WorkLimitError) -> Response:
     kind = request.scope["route"].operation_id
-    if error.seconds and kind in KINDS:
+    if error.seconds and kind in job_kinds():
         advice = f'A job has no such limit: add "kind": "{kind}", and POST it to /v1/jobs.'
         error = WorkLimitError(f"{error} {advice}", error.location)
-    return answer_to(error)
+    return error_response(error)
 
 
 async def _bad_parameter(_request: Request, error: RequestValidationError) -> Response:
     fault = error.errors()[0]
-    return answer_to(InputError(f"{fault['loc'][1]} in the {fault['loc'][0]}: {fault['msg']}."))
+    return error_response(
+        InputError(f"{fault['loc'][1]} in the {fault['loc'][0]}: {fault['msg']}.")
+    )
 
 
-async def _unrouted(_request: Request, error: HTTPException) -> Response:
-    return _answer(problems.of_status(error.status_code, error.detail), error.headers)
+async def _http_exception(_request: Request, error: HTTPException) -> Response:
+    return _problem_response(problems.of_status(error.status_code, error.detail), error.headers)
 
 
-async def _abandoned(_request: Request, _error: Exception) -> Response:
-    return Response(status_code=_CLIENT_LEFT)
+async def _disconnected(_request: Request, _error: Exception) -> Response:
+    return Response(status_code=_CLIENT_CLOSED_REQUEST)
 
 
 async def _database_down(_request: Request, _error: Exception) -> Response:
-    return answer_to(RefusalError(503, "The database does not answer.", {"Retry-After": "2"}))
+    return error_response(RefusalError(503, "The database does not answer.", {"Retry-After": "2"}))

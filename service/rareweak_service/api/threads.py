@@ -1,4 +1,4 @@
-"""Computation off the event loop, in a way that leaves the loop quick to answer."""
+"""Running computations in threads, so that the event loop stays free to answer others."""
 
 import asyncio
 import contextlib
@@ -18,37 +18,43 @@ from rareweak import resources
 Outcome = TypeVar("Outcome")
 
 _SHORT_SECONDS = 0.05
-_SWITCH_SECONDS = 0.0003  # Python's 5 ms is what the loop would wait for each turn at the GIL
+_SWITCH_SECONDS = 0.0003  # with Python's default, the loop would wait 5 ms for the GIL each time
 
-_client: ContextVar[Request | None] = ContextVar("client", default=None)
+_current_request: ContextVar[Request | None] = ContextVar("client", default=None)
 
 
-def make_way_for_the_loop() -> None:
-    """Lower the priority of this thread, and so of those that it starts."""
+def lower_thread_priority() -> None:
+    """Let the event loop go before this thread, and before those that this thread starts."""
     sys.setswitchinterval(_SWITCH_SECONDS)
-    if sys.platform == "linux":  # elsewhere a priority is the whole process's
+    if sys.platform == "linux":  # elsewhere this would lower the whole process
         with contextlib.suppress(PermissionError):
             os.nice(10)
 
 
-_pool = ThreadPoolExecutor(32, "request", make_way_for_the_loop)
+_pool = ThreadPoolExecutor(32, "request", lower_thread_priority)
 
 
 @functools.cache
-def _turns() -> asyncio.Semaphore:
-    """More threads than cores would only crowd the GIL."""
+def _cpu_slots() -> asyncio.Semaphore:
+    """Bounds the short computations that run at once, which would otherwise fight for the GIL."""
     return asyncio.Semaphore(max(resources.thread_count(), 2))
 
 
-def stop_when_client_leaves(request: Request) -> None:
-    """For the rest of this request, whose body must have been read."""
-    _client.set(request)
+def stop_on_disconnect(request: Request) -> None:
+    """Make `run_in_thread` stop this request's work if its client disconnects.
+
+    Call it only after the body has been read.
+    """
+    _current_request.set(request)
 
 
-async def off_loop(work: Callable[[], Outcome]) -> Outcome:
-    """`work()` in a thread. If the client leaves, or the service gives up on it, it stops at its
-    next checkpoint. Work that proves long gives up its turn, so that it holds up no one."""
-    loop, stop, request = asyncio.get_running_loop(), threading.Event(), _client.get()
+async def run_in_thread(work: Callable[[], Outcome]) -> Outcome:
+    """Give `work()`, computed in a thread.
+
+    If the client disconnects or the request is cancelled, the work stops at its next checkpoint.
+    Work that turns out to be long releases its CPU slot, so that short requests never wait for it.
+    """
+    loop, stop, request = asyncio.get_running_loop(), threading.Event(), _current_request.get()
     is_long, watcher = False, None
 
     def run() -> Outcome:
@@ -56,16 +62,16 @@ async def off_loop(work: Callable[[], Outcome]) -> Outcome:
             resources.checkpoint()
             return work()
 
-    def prove_long() -> None:
+    def mark_as_long() -> None:
         nonlocal is_long, watcher
         is_long = True
-        _turns().release()
-        if request:  # nothing but a disconnection can still come
+        _cpu_slots().release()
+        if request:  # the body has been read, so the next message can only be a disconnection
             watcher = asyncio.ensure_future(request.receive())
             watcher.add_done_callback(lambda _: stop.set())
 
-    await _turns().acquire()
-    timer = loop.call_later(_SHORT_SECONDS, prove_long)
+    await _cpu_slots().acquire()
+    timer = loop.call_later(_SHORT_SECONDS, mark_as_long)
     try:
         return await loop.run_in_executor(_pool, run)
     except asyncio.CancelledError:
@@ -76,4 +82,4 @@ async def off_loop(work: Callable[[], Outcome]) -> Outcome:
         if watcher:
             watcher.cancel()
         if not is_long:
-            _turns().release()
+            _cpu_slots().release()

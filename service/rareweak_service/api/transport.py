@@ -1,6 +1,5 @@
-"""JSON in and out, fast enough for large arrays, with the computation off the event loop."""
+"""JSON requests and responses, fast enough for large arrays."""
 
-import contextlib
 from collections.abc import Callable, Coroutine
 from inspect import signature
 from typing import Annotated, Any, TypeVar
@@ -9,22 +8,18 @@ from fastapi import APIRouter, Depends, Request, Response
 from fastapi.routing import APIRoute
 from pydantic import with_config
 
-from rareweak import WorkLimitError, cache, resources
-from rareweak.plans import Task
 from rareweak_service.api import bodies
 from rareweak_service.api.problems import documented
-from rareweak_service.api.threads import off_loop, stop_when_client_leaves
+from rareweak_service.api.threads import run_in_thread, stop_on_disconnect
 from rareweak_service.encoding import encode
 from rareweak_service.problems import RefusalError
 from rareweak_service.schemas.parsing import parse
 from rareweak_service.schemas.references import resolve
 from rareweak_service.storage.datasets import OwnedDatasets
 
-Argument = TypeVar("Argument")
 Outcome = TypeVar("Outcome")
 
-_TINY_BODY = 2**14
-_SMALL_BODY = 2**18  # parsing this takes about as long as a thread may hold the GIL anyway
+_EVENT_LOOP_PARSE_BYTES = 2**18  # parsed in about the time that a thread may hold the GIL anyway
 
 
 async def _owner(request: Request) -> str:
@@ -35,33 +30,14 @@ async def _owner(request: Request) -> str:
 Owner = Annotated[str, Depends(_owner)]
 
 
-def as_json(result: object, status: int = 200, location: str | None = None) -> Response:
-    """A result as an answer."""
+def json_response(result: object, status: int = 200, location: str | None = None) -> Response:
+    """A response whose body is `result` as JSON."""
     headers = {"Location": location} if location else None
     return Response(encode(result), status, headers, "application/json")
 
 
-async def answer(operation: Callable[[Argument], Task[Any]], body: Argument) -> Response:
-    """Run an operation in a worker thread, and send its result as JSON."""
-    return await off_loop(lambda: as_json(operation(body).run()))
-
-
-async def answer_from_cache(
-    operation: Callable[[Argument], Task[Any]], body: Argument, request: Request
-) -> Response:
-    """`answer`; but a small request whose null is cached is quicker than a hand-over."""
-    if len(request.scope["body"]) < _TINY_BODY and not request.scope["datasets"]:
-        with (
-            contextlib.suppress(cache.MissError, WorkLimitError),
-            cache.hits_only(),
-            resources.scope(max_seconds=0),
-        ):
-            return as_json(operation(body).run())
-    return await answer(operation, body)
-
-
-def described(result: type[Outcome]) -> type[Outcome]:
-    """A result class, with its attribute docstrings shown in OpenAPI."""
+def with_field_docs(result: type[Outcome]) -> type[Outcome]:
+    """Make OpenAPI show the docstrings of a dataclass's fields."""
     return with_config(use_attribute_docstrings=True)(result)
 
 
@@ -78,22 +54,20 @@ def json_router(resource: str) -> APIRouter:
 class _JsonRoute(APIRoute):
     """Validates a body straight from its bytes, where FastAPI would first build Python objects.
 
-    Such an endpoint takes `body`, and `request` if it wants it. Any other is left to FastAPI.
+    This applies to endpoints that take exactly `body` and `request`. One without a `body` is left
+    to FastAPI.
     """
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         parameters = signature(self.endpoint).parameters
         if "body" not in parameters:
             return super().get_route_handler()
-        if self.dependant.dependencies or not set(parameters) <= {"body", "request"}:
-            raise TypeError(f"{self.path} needs more than its body and the request.")
-        schema, wants_request = parameters["body"].annotation, "request" in parameters
+        if self.dependant.dependencies or list(parameters) != ["body", "request"]:
+            raise TypeError(f"{self.path} must take exactly its body and the request.")
+        schema = parameters["body"].annotation
 
         async def handle(request: Request) -> Response:
-            body = await _parse(request, schema)
-            response: Response = await (
-                self.endpoint(body, request) if wants_request else self.endpoint(body)
-            )
+            response: Response = await self.endpoint(await _parse(request, schema), request)
             return response
 
         return handle
@@ -103,11 +77,12 @@ async def _parse(request: Request, schema: Any) -> Any:
     media_type = request.headers.get("content-type", "").partition(";")[0]
     if media_type.strip().lower() != "application/json":
         raise RefusalError(415, "Send JSON, with the header Content-Type: application/json.")
-    body = await bodies.whole(request, request.app.state.settings.max_body_bytes)
+    body = await bodies.read(request, request.app.state.settings.max_body_bytes)
     request.scope["body"] = body
-    stop_when_client_leaves(request)
+    stop_on_disconnect(request)
     datasets = OwnedDatasets(request.app.state.datasets, request.scope["owner"])
     request.scope["datasets"] = datasets.used
-    if len(body) < _SMALL_BODY and b'"dataset"' not in body and b"\\" not in body:
+    # A body that names a dataset needs the database. A backslash could hide that name.
+    if len(body) < _EVENT_LOOP_PARSE_BYTES and b'"dataset"' not in body and b"\\" not in body:
         return parse(schema, body)
-    return await off_loop(lambda: resolve(parse(schema, body), datasets))
+    return await run_in_thread(lambda: resolve(parse(schema, body), datasets))

@@ -12,24 +12,24 @@ from rareweak import InputError, RareweakError, plans, resources
 from rareweak.io import Dataset
 from rareweak.io.registry import identify
 from rareweak_service import exports, problems
-from rareweak_service.cli.running import FailureError, Renderer, Report
+from rareweak_service.cli.backend import CommandError, Exporter, ProgressCallback
 from rareweak_service.encoding import encode
-from rareweak_service.operations import boundary
-from rareweak_service.operations.kinds import KINDS, plan_of, seed_of
+from rareweak_service.operations.operation import seed_of
+from rareweak_service.operations.registry import OPERATIONS, job_kinds
 from rareweak_service.schemas.parsing import parse
 from rareweak_service.schemas.references import resolve
 
 
 @contextlib.contextmanager
-def _refusals() -> Iterator[None]:
+def _as_command_error() -> Iterator[None]:
     try:
         yield
     except RareweakError as error:
         faults = problems.of_error(error).errors
-        raise FailureError("\n".join(fault.detail for fault in faults)) from None
+        raise CommandError("\n".join(fault.detail for fault in faults)) from None
 
 
-class Local:
+class LocalBackend:
     """Nothing leaves this machine. Copies of files go to the temporary folder, until `close`."""
 
     def __init__(self, threads: int | None) -> None:
@@ -40,32 +40,33 @@ class Local:
     def close(self) -> None:
         self._scratch.cleanup()
 
-    def add(self, paths: tuple[Path, ...]) -> str:
-        """The id of a dataset. Nothing is stored, so its place will do for its content."""
+    def add_dataset(self, paths: tuple[Path, ...]) -> str:
+        """Nothing is stored, so the id can be a hash of the paths, and not of the data."""
         name = hashlib.sha256(repr(paths).encode()).hexdigest()
-        if name not in self._datasets:
-            with _in_file(paths[0]):
-                found = identify({path.name: path for path in paths})
-            self._datasets[name] = Dataset(*found, Path(self._scratch.name, name))
+        with _naming_file(paths[0]):
+            found = identify({path.name: path for path in paths})
+        self._datasets[name] = Dataset(*found, Path(self._scratch.name, name))
         return name
 
     def shape(self, name: str) -> list[int]:
-        with _in_file(self._datasets[name].path):
+        with _naming_file(self._datasets[name].path):
             return self._datasets[name].contents().shape
 
-    @_refusals()
-    def job(self, kind: str, request: bytes, report: Report) -> Renderer:
-        if kind not in KINDS:
-            raise FailureError(f"kind must be one of {', '.join(KINDS)}.")
-        job = resolve(parse(KINDS[kind].schema, request), self._open)
-        plan, done = plan_of(job, seed_of(job)), itertools.count(1)
-        report(0, plan.size)
-        return _renderer(kind, plans.carry_out(plan, lambda: report(next(done), plan.size)))
+    @_as_command_error()
+    def run_job(self, kind: str, request: bytes, progress: ProgressCallback) -> Exporter:
+        if kind not in job_kinds():
+            raise CommandError(f"kind must be one of {', '.join(job_kinds())}.")
+        operation = OPERATIONS[kind]
+        job = resolve(parse(operation.job_request, request), self._open)
+        plan, done = operation.plan_job(job, seed_of(job)), itertools.count(1)
+        progress(0, plan.size)
+        return _exporter(kind, plans.carry_out(plan, lambda: progress(next(done), plan.size)))
 
-    @_refusals()
-    def call(self, operation: str, request: bytes) -> Renderer:
-        schema, run = boundary.OPERATIONS[operation]
-        return _renderer(operation, run(resolve(parse(schema, request), self._open)))
+    @_as_command_error()
+    def call(self, name: str, request: bytes) -> Exporter:
+        operation = OPERATIONS[name]
+        plan = operation.plan(resolve(parse(operation.request, request), self._open))
+        return _exporter(name, plans.carry_out(plan, lambda: None))
 
     def _open(self, name: str) -> Dataset:
         if name not in self._datasets:
@@ -73,14 +74,14 @@ class Local:
         return self._datasets[name]
 
 
-def _renderer(kind: str, result: Any) -> Renderer:
+def _exporter(kind: str, result: Any) -> Exporter:
     json = encode(result)
-    return _refusals()(lambda wanted: exports.render(kind, json, wanted))
+    return _as_command_error()(lambda export_format: exports.render(kind, json, export_format))
 
 
 @contextlib.contextmanager
-def _in_file(path: Path) -> Iterator[None]:
+def _naming_file(path: Path) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise FailureError(f"{path}: {error}") from None
+        raise CommandError(f"{path}: {error}") from None

@@ -1,74 +1,90 @@
-"""The options that commands share, and reading their values."""
+"""Declaring an option once: its help, how its text is read, and where it goes in the request."""
 
+import inspect
 import json
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 
-def option(description: str, metavar: str | None = None, *names: str, **rest: Any) -> Any:
-    """An option that is left out of the request unless it is given."""
-    return typer.Option(*names, help=description, metavar=metavar, show_default=False, **rest)
+@dataclass(frozen=True)
+class Option:
+    """An option of a command. If it is given, it sets the request's field of the same name."""
 
+    name: str
+    """With underscores; the flag has hyphens."""
+    value_type: type
+    help: str
+    metavar: str | None = None
+    panel: str | None = None
+    """The heading that --help lists it under."""
+    parse: Callable[[Any], Any] | None = None
+    """From the option's value to the field's."""
+    target: str | None = None
+    """The field to set in place of `name`. One inside an object is written "windows.width"."""
+    of_files: tuple[str, ...] = ()
+    """The file options that it says how to read. The field is then set in each one's reference."""
+    flags: tuple[str, ...] = ()
+    """In place of the flag that `name` gives."""
+    checks: dict[str, Any] = field(default_factory=dict)
+    """Further arguments of `typer.Option`, such as `min`."""
 
-def _running(description: str, metavar: str | None = None, *names: str, **rest: Any) -> Any:
-    return option(description, metavar, *names, rich_help_panel="Running and output", **rest)
+    @property
+    def flag(self) -> str:
+        return "--" + self.name.replace("_", "-")
 
+    def info(self) -> Any:
+        """The option as Typer takes it."""
+        return typer.Option(
+            *self.flags or [self.flag],
+            help=self.help,
+            metavar=self.metavar,
+            show_default=False,
+            rich_help_panel=self.panel,
+            **self.checks,
+        )
 
-RequestFile = Annotated[
-    str | None,
-    typer.Argument(
-        help="The request as the API takes it: a JSON file. Options add to it.",
-        metavar="[REQUEST]",
-        show_default=False,
-    ),
-]
-Seed = Annotated[int | None, option("Makes the result repeatable.")]
-Level = Annotated[float | None, option("Reject at a p-value of at most this: 0.05.")]
-Calibration = Annotated[str | None, option("auto, or simulation to force draws.")]
-Family = Annotated[str | None, option("A family: its kind, JSON, or a JSON file.", "FAMILY")]
-Model = Annotated[str | None, option("An Ising model: JSON, or a JSON file.", "MODEL")]
-
-Threads = Annotated[int | None, _running("The default is every CPU.", min=1, max=4096)]
-Url = Annotated[
-    str | None, _running("Run on this service, with the key in RAREWEAK_API_KEY if it needs one.")
-]
-Out = Annotated[Path | None, _running("Write here, not to standard output.", dir_okay=False)]
-OutputFormat = Annotated[
-    str | None,
-    _running("json, tsv, csv, png or svg. The default follows --out.", "FORMAT", "--format"),
-]
-Plot = Annotated[Path | None, _running("Also draw the result, as .png or .svg.", dir_okay=False)]
+    def parameter(self) -> inspect.Parameter:
+        """The option as a parameter of a command's signature."""
+        annotation = Annotated[self.value_type | None, self.info()]  # type: ignore[name-defined]
+        keyword = inspect.Parameter.KEYWORD_ONLY
+        return inspect.Parameter(self.name, keyword, default=None, annotation=annotation)
 
 
 @dataclass(frozen=True)
-class File:
-    """A file in a request, until it has become a dataset."""
+class FileArgument:
+    """A file in a request. It is replaced by a reference to a dataset before the request runs."""
 
     paths: tuple[Path, ...]
-    details: dict[str, Any]
+    details: dict[str, Any] = field(default_factory=dict)
+    """The other fields of that reference, such as `column`."""
 
     @classmethod
-    def of(cls, path: Path | None, **details: Any) -> "File | None":
-        """PLINK's three files are named by the .bed, or by what comes before the suffixes."""
-        if path is None:
-            return None
+    def of(cls, path: Path) -> "FileArgument":
+        """PLINK's three files are named by any one of them, or by their prefix."""
         from rareweak.errors import InputError
         from rareweak.io.registry import with_companions
 
         try:
-            paths = with_companions(path)
+            return cls(with_companions(path))
         except InputError as error:
             raise typer.BadParameter(str(error)) from None
-        return cls(paths, {name: value for name, value in details.items() if value})
 
 
-def numbers(text: str | None, name: str) -> list[float] | None:
-    """From "1,2,5", or from "0:1:11" for 11 even steps from 0 to 1."""
-    if text is None:
-        return None
+def file_option(name: str, description: str, panel: str | None = None, **rest: Any) -> Option:
+    """An option that names a file of data."""
+    return Option(name, Path, description, "FILE", panel, FileArgument.of, **rest)
+
+
+def list_option(name: str, description: str) -> Option:
+    """An option that takes numbers, as 1,2,5, or as 0:1:11 for 11 even steps from 0 to 1."""
+    return Option(name, str, description, "LIST", parse=_numbers)
+
+
+def _numbers(text: str) -> list[float]:
     try:
         if text.count(":") != 2:
             return [float(entry) for entry in text.split(",")]
@@ -76,27 +92,55 @@ def numbers(text: str | None, name: str) -> list[float] | None:
         step = (float(last) - float(first)) / max(int(count) - 1, 1)
         return [round(float(first) + step * k, 12) for k in range(min(int(count), 1_000_000))]
     except ValueError:
-        raise typer.BadParameter(
-            "write numbers as 1,2,5 or as first:last:count", param_hint=name
-        ) from None
+        raise typer.BadParameter("write numbers as 1,2,5 or as first:last:count") from None
 
 
-def json_object(given: str | None, name: str) -> dict[str, Any] | None:
+def _json_object(given: str) -> dict[str, Any]:
     """From JSON text, or from the file that holds it. A bare word is a `kind`."""
-    if given is None:
-        return None
     if given.isidentifier() and not Path(given).is_file():
         return {"kind": given}
     try:
         found = json.loads(given if given.lstrip().startswith("{") else Path(given).read_bytes())
     except (OSError, ValueError) as error:
-        raise typer.BadParameter(f"it cannot be read as JSON: {error}", param_hint=name) from None
+        raise typer.BadParameter(f"it cannot be read as JSON: {error}") from None
     if not isinstance(found, dict):
-        raise typer.BadParameter("it must be a JSON object", param_hint=name)
+        raise typer.BadParameter("it must be a JSON object")
     return found
 
 
-def request_from(file: str | None, **fields: Any) -> dict[str, Any]:
-    """The request in `file`, with those `fields` that were given."""
-    given = {name: value for name, value in fields.items() if value is not None}
-    return (json_object(file, "REQUEST") or {}) | given
+def build_request(
+    request_file: str | None, options: Sequence[Option], values: dict[str, Any]
+) -> dict[str, Any]:
+    """The request in `request_file`, if there is one, with the options that were given on top."""
+    request = {} if request_file is None else _parse(_json_object, request_file, "REQUEST")
+    given = [option for option in options if values[option.name] is not None]
+    parsed = {each.name: _parse(each.parse, values[each.name], each.flag) for each in given}
+    for option in given:
+        target, value = option.target or option.name, parsed[option.name]
+        outer, _, inner = target.partition(".")
+        if option.of_files:
+            for name in parsed.keys() & option.of_files if value else ():
+                parsed[name].details[target] = value
+        elif not inner:
+            request[target] = value
+        elif isinstance(parent := request.get(outer) or {}, dict):
+            request[outer] = parent | {inner: value}
+        else:
+            raise typer.BadParameter(f"its {outer} must be a JSON object", param_hint="REQUEST")
+    return request
+
+
+def _parse(parse: Callable[[Any], Any] | None, value: Any, flag: str) -> Any:
+    try:
+        return parse(value) if parse else value
+    except typer.BadParameter as error:
+        raise typer.BadParameter(error.message, param_hint=flag) from None
+
+
+SEED = Option("seed", int, "Makes the result repeatable.")
+LEVEL = Option("level", float, "Reject at a p-value of at most this: 0.05.")
+CALIBRATION = Option("calibration", str, "auto, or simulation to force draws.")
+FAMILY = Option(
+    "family", str, "A family: its kind, JSON, or a JSON file.", "FAMILY", parse=_json_object
+)
+MODEL = Option("model", str, "An Ising model: JSON, or a JSON file.", "MODEL", parse=_json_object)

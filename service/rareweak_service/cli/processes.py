@@ -5,17 +5,18 @@ import os
 import signal
 import tempfile
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, TypeVar
 
 import typer
 
-from rareweak_service.cli.options import Threads
+from rareweak_service.cli.command import THREADS
 
 if TYPE_CHECKING:
     from rareweak_service.settings import Settings
 
-Chosen = TypeVar("Chosen", bound="Settings")
+SettingsType = TypeVar("SettingsType", bound="Settings")
 
+Threads: TypeAlias = Annotated[int | None, THREADS.info()]
 DataDir = Annotated[Path | None, typer.Option(help="The folder for jobs and datasets.")]
 
 _REQUEST_TO_TRY = """\
@@ -54,7 +55,7 @@ def serve(
             port=settings.port,
             workers=settings.processes,
             timeout_graceful_shutdown=settings.shutdown_seconds,
-            timeout_worker_healthcheck=120,  # a process is deaf while it imports or parses
+            timeout_worker_healthcheck=120,  # a process cannot answer while it imports or parses
             access_log=False,
             log_config=None,
             proxy_headers=False,
@@ -82,8 +83,8 @@ def worker(data_dir: DataDir = None, threads: Threads = None) -> None:
     running.run()
 
 
-def _settings(kind: type[Chosen], **given: Any) -> Chosen:
-    """Options go into the environment, where other processes find them too."""
+def _settings(kind: type[SettingsType], **given: Any) -> SettingsType:
+    """Read the settings. Options are put in the environment, so child processes get them too."""
     from pydantic import ValidationError
 
     for name, value in given.items():

@@ -11,27 +11,27 @@ import httpx
 import tenacity
 import typer
 
-from rareweak_service.cli.running import FailureError, Renderer, Report
+from rareweak_service.cli.backend import CommandError, Exporter, ProgressCallback
 from rareweak_service.storage.hashing import content_id
 
-_PATIENCE_SECONDS = 120
+_RETRY_SECONDS = 120
 _JSON = {"Content-Type": "application/json"}
 
 
-class _BusyError(FailureError):
-    """The service may do better in a moment."""
+class _BusyError(CommandError):
+    """The service is busy or restarting, so the request is worth sending again."""
 
 
-_patiently = tenacity.retry(
+_retry_while_busy = tenacity.retry(
     retry=tenacity.retry_if_exception_type(_BusyError),
-    stop=tenacity.stop_after_delay(_PATIENCE_SECONDS),
+    stop=tenacity.stop_after_delay(_RETRY_SECONDS),
     wait=tenacity.wait_exponential(0.5, max=10),
     reraise=True,
 )
 
 
-class Remote:
-    """A client that waits out a busy or restarting service."""
+class RemoteBackend:
+    """An HTTP client that retries while the service is busy or restarting."""
 
     def __init__(self, url: str) -> None:
         key = os.environ.get("RAREWEAK_API_KEY")
@@ -41,63 +41,74 @@ class Remote:
                 base_url=url, headers=headers, timeout=httpx.Timeout(None, connect=10)
             )
         except httpx.InvalidURL as error:
-            raise FailureError(f"--url cannot be used: {error}") from None
+            raise CommandError(f"--url cannot be used: {error}") from None
         self._was_reached = False
 
     def close(self) -> None:
         self._client.close()
 
-    def add(self, paths: tuple[Path, ...]) -> str:
+    def add_dataset(self, paths: tuple[Path, ...]) -> str:
         """Upload a dataset, unless the service has it, and give its id."""
         name = content_id(paths)
-        with contextlib.suppress(FailureError):
+        with contextlib.suppress(CommandError):
             self.shape(name)
             return name
         with contextlib.ExitStack() as stack:
             files = [("file", (path.name, stack.enter_context(path.open("rb")))) for path in paths]
             try:
                 return str(self._send("POST", "/v1/datasets", files=files).json()["id"])
-            except FailureError as error:
-                raise FailureError(f"{paths[0]}: {error}") from None
+            except CommandError as error:
+                raise CommandError(f"{paths[0]}: {error}") from None
 
     def shape(self, name: str) -> list[int]:
         return list(self._send("GET", f"/v1/datasets/{name}").json()["shape"])
 
-    def call(self, operation: str, request: bytes) -> Renderer:
-        path, sent = "/v1/" + operation.replace("_", "/"), {"content": request, "headers": _JSON}
-        return lambda wanted: self._send("POST", path, params={"format": wanted}, **sent).content
+    def call(self, name: str, request: bytes) -> Exporter:
+        path, sent = self._route(name), {"content": request, "headers": _JSON}
+        return lambda export_format: (
+            self._send("POST", path, params={"format": export_format}, **sent).content
+        )
 
-    def job(self, kind: str, request: bytes, report: Report) -> Renderer:
+    def run_job(self, kind: str, request: bytes, progress: ProgressCallback) -> Exporter:
         headers = _JSON | {"Idempotency-Key": uuid.uuid4().hex}
         job = self._send("POST", "/v1/jobs", content=request, headers=headers).json()
         path = f"/v1/jobs/{job['id']}"
         typer.echo(f"Queued as {path}", err=True)
         try:
             while job["status"] in ("queued", "running"):
-                self._follow(path, report)
+                self._follow_events(path, progress)
                 job = self._send("GET", path).json()
         except KeyboardInterrupt:
             with contextlib.suppress(httpx.HTTPError):
                 self._client.post(f"{path}/cancel", timeout=5)
             raise
-        return lambda wanted: self._send("GET", f"{path}/result", params={"format": wanted}).content
+        return lambda export_format: (
+            self._send("GET", f"{path}/result", params={"format": export_format}).content
+        )
 
-    def _follow(self, path: str, report: Report) -> None:
+    def _route(self, name: str) -> str:
+        """Ask the service for an operation's path: importing the registry here would be slower."""
+        for path, methods in self._send("GET", "/openapi.json").json()["paths"].items():
+            if methods.get("post", {}).get("operationId") == name:
+                return str(path)
+        raise CommandError(f"The service has no operation {name}; it may be an older version.")
+
+    def _follow_events(self, path: str, progress: ProgressCallback) -> None:
         with (
             contextlib.suppress(httpx.TransportError),
             self._client.stream("GET", f"{path}/events", timeout=60) as events,
         ):
             for line in events.iter_lines():
                 if line.startswith("data:"):
-                    progress = json.loads(line.removeprefix("data:"))["progress"]
-                    report(progress["done"], progress["total"])
+                    parts = json.loads(line.removeprefix("data:"))["progress"]
+                    progress(parts["done"], parts["total"])
 
-    @_patiently
+    @_retry_while_busy
     def _send(self, method: str, path: str, **details: Any) -> httpx.Response:
         try:
             response = self._client.request(method, path, **details)
         except httpx.TransportError as error:
-            failure = _BusyError if self._was_reached else FailureError
+            failure = _BusyError if self._was_reached else CommandError
             raise failure(f"The service cannot be reached: {error}") from None
         self._was_reached = True
         if response.is_success:
@@ -105,4 +116,4 @@ class Remote:
         message = f"The service answered {response.status_code} {response.reason_phrase}."
         if response.headers.get("content-type") == "application/problem+json":
             message = "\n".join(fault["detail"] for fault in response.json()["errors"])
-        raise (_BusyError if response.status_code in (429, 502, 503) else FailureError)(message)
+        raise (_BusyError if response.status_code in (429, 502, 503) else CommandError)(message)

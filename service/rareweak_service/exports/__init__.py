@@ -5,10 +5,11 @@ from typing import Literal, TypeAlias
 import orjson
 
 from rareweak_service.exports import pictures, tables
+from rareweak_service.operations.registry import OPERATIONS
 
-Format: TypeAlias = Literal["json", "csv", "tsv", "png", "svg"]
+ExportFormat: TypeAlias = Literal["json", "csv", "tsv", "png", "svg"]
 
-MEDIA_TYPES: dict[Format, str] = {
+MEDIA_TYPES: dict[ExportFormat, str] = {
     "json": "application/json",
     "csv": "text/csv",
     "tsv": "text/tab-separated-values",
@@ -17,10 +18,12 @@ MEDIA_TYPES: dict[Format, str] = {
 }
 
 
-def render(kind: str, json: bytes, wanted: Format) -> bytes:
-    """The result of an operation or job of this `kind`."""
-    if wanted == "json":
+def render(name: str, json: bytes, export_format: ExportFormat) -> bytes:
+    """Convert the result of the operation called `name`."""
+    if export_format == "json":
         return json
-    if wanted in ("png", "svg"):
-        return pictures.draw(kind, json, wanted)
-    return tables.write(orjson.loads(json), "," if wanted == "csv" else "\t")
+    operation = OPERATIONS[name]
+    if export_format in ("png", "svg"):
+        return pictures.draw(operation, json, export_format)
+    records = operation.result.table_rows(orjson.loads(json))
+    return tables.write(records, "," if export_format == "csv" else "\t")

@@ -14,25 +14,25 @@ from rareweak.errors import StoppedError
 from rareweak.plans import Plan
 from rareweak_service import logs, problems
 from rareweak_service.encoding import encode
-from rareweak_service.jobs import documents
-from rareweak_service.jobs.ledger import Ledger
-from rareweak_service.operations.kinds import KINDS, plan_of
+from rareweak_service.jobs.store import JobStore
+from rareweak_service.operations.registry import OPERATIONS
 from rareweak_service.schemas.parsing import adapter, parse
 from rareweak_service.schemas.references import resolve
+from rareweak_service.storage import documents
 from rareweak_service.storage.database import UNAVAILABLE
 from rareweak_service.storage.datasets import DatasetStore, OwnedDatasets
 
 Value = TypeVar("Value")
 
-_KEPT_PLANS = 8
+_CACHED_PLANS = 8
 
 
 class ChunkRunner:
     """Runs the chunks that this process is given."""
 
-    def __init__(self, ledger: Ledger, store: DatasetStore) -> None:
-        self._ledger, self._store = ledger, store
-        self._plans: LRUCache[str, Plan[Any, Any]] = LRUCache(_KEPT_PLANS)
+    def __init__(self, jobs: JobStore, datasets: DatasetStore) -> None:
+        self._jobs, self._datasets = jobs, datasets
+        self._plans: LRUCache[str, Plan[Any, Any]] = LRUCache(_CACHED_PLANS)
         self._running: dict[threading.Event, str] = {}
         self._changed = threading.Condition()
         self._is_closed = False
@@ -46,13 +46,13 @@ class ChunkRunner:
             self._running[stop] = job
         try:
             with resources.scope(stop=stop, max_seconds=math.inf):
-                self._advance(job, chunk)
+                self._run_chunk(job, chunk)
         except (StoppedError, *UNAVAILABLE):
             raise
         except Exception as error:
             if not isinstance(error, RareweakError | problems.RefusalError):
                 logs.failure("job crashed", error, job=job, chunk=chunk)
-            _patiently(self._ledger.fail, job, problems.of_error(error))
+            _with_retries(self._jobs.fail, job, problems.of_error(error))
             logs.event("job failed", "warning", job=job)
         finally:
             with self._changed:
@@ -63,7 +63,7 @@ class ChunkRunner:
         """Stop the chunks, and free the plans, of jobs that were cancelled or have ended."""
         with self._changed:
             running, held = dict(self._running), {*self._running.values(), *self._plans}
-        ended = held and held - self._ledger.active(held)
+        ended = held and held - self._jobs.active(held)
         with self._changed:
             for job in ended:
                 self._plans.pop(job, None)
@@ -80,8 +80,8 @@ class ChunkRunner:
                 stop.set()
             self._changed.wait_for(lambda: not self._running, seconds / 2)
 
-    def _advance(self, job: str, chunk: int) -> None:
-        row, is_to_do = _patiently(self._ledger.start, job, chunk)
+    def _run_chunk(self, job: str, chunk: int) -> None:
+        row, is_to_do = _with_retries(self._jobs.start, job, chunk)
         if row is None:
             return
         documents.require_readable(row.format_version)
@@ -90,26 +90,27 @@ class ChunkRunner:
             logs.event("chunk started", job=job, chunk=chunk)
             started, size = time.monotonic(), row.parts_per_chunk
             parts = resources.in_parallel(plan.part, range(row.total)[chunk * size :][:size])
-            _patiently(self._ledger.add_chunk, job, chunk, len(parts), encode(parts))
+            _with_retries(self._jobs.add_chunk, job, chunk, len(parts), encode(parts))
             logs.event("chunk finished", job=job, chunk=chunk, seconds=time.monotonic() - started)
-        if _patiently(self._ledger.is_complete, job):
-            reader = adapter(list[KINDS[row.kind].part])  # type: ignore[misc]
-            stored = _patiently(self._ledger.read, job, "chunk")
+        if _with_retries(self._jobs.is_complete, job):
+            reader = adapter(list[OPERATIONS[row.kind].part])  # type: ignore[misc]
+            stored = _with_retries(self._jobs.read, job, "chunk")
             parts = [part for json in stored for part in reader.validate_json(json)]
-            if parts:  # or another worker has just finished it
-                _patiently(self._ledger.succeed, job, encode(plan.finish(parts)))
+            if parts:  # there are none if another worker has just finished the job
+                _with_retries(self._jobs.succeed, job, encode(plan.finish(parts)))
                 logs.event("job succeeded", job=job)
 
     def _plan(self, row: Any) -> Plan[Any, Any]:
         with self._changed:
             plan = self._plans.get(row.id)
         if plan is None:
-            bodies = _patiently(self._ledger.read, row.id, "request")
-            if not bodies:  # deleted a moment ago
+            bodies = _with_retries(self._jobs.read, row.id, "request")
+            if not bodies:  # deleted a as_datetime ago
                 raise StoppedError
-            request = parse(KINDS[row.kind].schema, bodies[0])
-            request = resolve(request, OwnedDatasets(self._store, row.owner))
-            plan = plan_of(request, row.seed)
+            operation = OPERATIONS[row.kind]
+            request = parse(operation.job_request, bodies[0])
+            request = resolve(request, OwnedDatasets(self._datasets, row.owner))
+            plan = operation.plan_job(request, row.seed)
             with self._changed:
                 self._plans[row.id] = plan
         return plan
@@ -120,6 +121,6 @@ class ChunkRunner:
     wait=tenacity.wait_exponential(0.1, max=2),
     before_sleep=lambda _state: resources.checkpoint(),
 )
-def _patiently(step: Callable[..., Value], *arguments: object) -> Value:
-    """Wait out a database that is down, rather than lose the work in hand."""
+def _with_retries(step: Callable[..., Value], *arguments: object) -> Value:
+    """Retry a database call until the database is back, so that finished work is not lost."""
     return step(*arguments)

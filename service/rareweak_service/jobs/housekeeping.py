@@ -1,4 +1,4 @@
-"""What DBOS leaves to its users: noticing dead workers, and tidying up after workflows."""
+"""What DBOS leaves to its users: noticing dead workers, and cleaning up after workflows."""
 
 import time
 
@@ -6,61 +6,62 @@ import sqlalchemy as sql
 from dbos import DBOS
 
 from rareweak_service import logs, problems
-from rareweak_service.jobs.ledger import Ledger
-from rareweak_service.jobs.queue import Queue
+from rareweak_service.jobs.queue import ChunkQueue
+from rareweak_service.jobs.store import JobStore
 from rareweak_service.settings import Settings
 from rareweak_service.storage.database import Database
 from rareweak_service.storage.datasets import DatasetStore
 from rareweak_service.storage.tables import executors
 
 _SWEEP_SECONDS = 60
-_LOST = problems.of_status(
+_WORKERS_DIED = problems.of_status(
     500, "Workers died again and again in the middle of this job. They may lack the memory for it."
 )
 
 
 class Housekeeper:
-    """Every worker has one. They may all do the same chore at once."""
+    """A worker's periodic tasks. Each is safe for several workers to do at once."""
 
     def __init__(
         self, database: Database, store: DatasetStore, settings: Settings, executor: str
     ) -> None:
         self._database, self._settings, self._executor = database, settings, executor
-        self._ledger, self._queue = Ledger(database), Queue(database.engine)
+        self._jobs, self._queue = JobStore(database), ChunkQueue(database.engine)
         self._store, self._last_sweep = store, time.monotonic()
-        self._last_beat = self._in_touch_since = -float("inf")
+        self._last_heartbeat = self._connected_since = -float("inf")
 
-    def beat(self) -> None:
-        """Say that this worker is alive."""
-        self._record(self._database.now)
+    def send_heartbeat(self) -> None:
+        """Record that this worker is alive."""
+        self._set_seen_at(self._database.now)
         now = time.monotonic()
-        if now - self._last_beat > self._settings.worker_timeout_seconds / 2:
-            self._in_touch_since = now
-        self._last_beat = now
+        if now - self._last_heartbeat > self._settings.worker_timeout_seconds / 2:
+            self._connected_since = now
+        self._last_heartbeat = now
 
-    def leave(self) -> None:
-        """Let the others take over at once whatever this worker still holds."""
-        self._record(sql.literal(0.0))
+    def deregister(self) -> None:
+        """Mark this worker as dead, so that the others take over its chunks at once."""
+        self._set_seen_at(sql.literal(0.0))
 
-    def tidy(self) -> None:
-        self._recover_from_the_dead()
-        self._settle_workflows()
+    def clean_up(self) -> None:
+        """Requeue lost chunks, and delete old workflows, expired jobs and unused files."""
+        self._recover_dead_workers_chunks()
+        self._clear_ended_workflows()
         if self._settings.retention_days:
-            self._ledger.expire(self._settings.retention_days * 86400)
+            self._jobs.expire(self._settings.retention_days * 86400)
         if time.monotonic() - self._last_sweep > _SWEEP_SECONDS:
             self._last_sweep = time.monotonic()
             self._store.sweep()
 
-    def _record(self, seen_at: sql.ColumnElement[float]) -> None:
+    def _set_seen_at(self, seen_at: sql.ColumnElement[float]) -> None:
         own = executors.update().where(executors.c.id == self._executor).values(seen_at=seen_at)
         with self._database.engine.begin() as connection:
             if not connection.execute(own).rowcount:
                 connection.execute(executors.insert().values(id=self._executor, seen_at=seen_at))
 
-    def _recover_from_the_dead(self) -> None:
+    def _recover_dead_workers_chunks(self) -> None:
         timeout = self._settings.worker_timeout_seconds
-        # After the database has been down, everyone looks dead until they have beaten again.
-        can_judge = time.monotonic() - self._in_touch_since > timeout / 2
+        # After a database outage every heartbeat is old, so give the workers time to send new ones.
+        can_judge = time.monotonic() - self._connected_since > timeout / 2
         is_silent = executors.c.seen_at <= (self._database.now - timeout if can_judge else 0)
         with self._database.engine.connect() as connection:
             dead = list(connection.scalars(sql.select(executors.c.id).where(is_silent)))
@@ -68,17 +69,17 @@ class Housekeeper:
             return
         chunks = len(DBOS.recover_workflows(dead))
         logs.event("workers gone", "warning" if chunks else "info", workers=dead, chunks=chunks)
-        if not self._queue.listed(["PENDING"], executor_id=dead):
+        if not self._queue.list_workflows(["PENDING"], executor_id=dead):
             with self._database.engine.begin() as connection:
                 connection.execute(executors.delete().where(executors.c.id.in_(dead), is_silent))
 
-    def _settle_workflows(self) -> None:
+    def _clear_ended_workflows(self) -> None:
         statuses = ["SUCCESS", "ERROR", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
-        ended = self._queue.listed(statuses, limit=1000)
+        ended = self._queue.list_workflows(statuses, limit=1000)
         for workflow in ended:
             if workflow.status == "ERROR":
                 with self._database.engine.begin() as connection:
-                    self._queue.repeat(connection, workflow)
+                    self._queue.requeue(connection, workflow)
             elif workflow.status != "SUCCESS":
-                self._ledger.fail(workflow.queue_partition_key, _LOST)
-        self._queue.forget(ended)
+                self._jobs.fail(workflow.queue_partition_key, _WORKERS_DIED)
+        self._queue.delete(ended)

@@ -8,12 +8,12 @@ import sqlalchemy as sql
 from dbos import DBOSClient, DBOSPortableJSONSerializer
 
 APPLICATION = "rareweak"
-VERSION = "1"  # DBOS would hash the source, and strand the queued chunks at every upgrade
+VERSION = "1"  # DBOS's default is a hash of the source: an upgrade would skip queued chunks
 WORKFLOW = "chunk"
 
 QUEUES = {"short": 4, "long": 2}
-"""How many chunks of each a worker runs at once, all of different jobs. Work that cannot be cut
-small has its own queue, so that it never holds up the rest."""
+"""The number of chunks that a worker runs at once from each queue, each of a different job.
+Chunks that take long have their own queue, so that they never hold up the short ones."""
 
 _CHUNK_SECONDS = 1.0
 _LONG_SECONDS = 10.0
@@ -21,7 +21,7 @@ _MAX_CHUNKS = 500
 
 
 def parts_per_chunk(total: int, seconds_per_part: float) -> int:
-    """Enough that the queue's own cost is small, and few enough that little is lost in a crash."""
+    """Enough parts to outweigh the queue's overhead, and few enough that a crash loses little."""
     wanted = math.ceil(_CHUNK_SECONDS / max(seconds_per_part, 1e-6))
     return min(max(wanted, math.ceil(total / _MAX_CHUNKS)), total)
 
@@ -31,7 +31,7 @@ def chunks_of(job: Any) -> range:
     return range(math.ceil(job.total / job.parts_per_chunk))
 
 
-class Queue:
+class ChunkQueue:
     """Puts chunks on the queue, in the transaction that changes their job."""
 
     def __init__(self, engine: sql.Engine) -> None:
@@ -43,28 +43,28 @@ class Queue:
         )
 
     def add(self, connection: sql.Connection, job: Any, chunks: Iterable[int]) -> None:
-        """`job` is a row of `jobs`."""
+        """Queue these chunks of `job`, which is a row of the table `jobs`."""
         is_long = job.parts_per_chunk * job.seconds_per_part > _LONG_SECONDS
         for chunk in chunks:
             workflow = f"{job.id}/{chunk}/{job.attempt}"
             self._enqueue(connection, workflow, "long" if is_long else "short")
 
-    def repeat(self, connection: sql.Connection, workflow: Any) -> None:
-        """Queue again a workflow that gave up through no fault of its job."""
+    def requeue(self, connection: sql.Connection, workflow: Any) -> None:
+        """ChunkQueue again a chunk that was interrupted, by a shutdown or a database outage."""
         self._enqueue(connection, workflow.workflow_id + "+", workflow.queue_name)
 
     def withdraw(self, job: Any) -> None:
-        """Take an attempt's waiting chunks off the queue. Any that stay find nothing to do."""
-        waiting = self.listed(["ENQUEUED"], workflow_id_prefix=f"{job.id}/")
-        self.forget([each for each in waiting if each.workflow_id.endswith(f"/{job.attempt}")])
+        """Take a job's waiting chunks off the queue. One that is missed does nothing when run."""
+        waiting = self.list_workflows(["ENQUEUED"], workflow_id_prefix=f"{job.id}/")
+        self.delete([each for each in waiting if each.workflow_id.endswith(f"/{job.attempt}")])
 
-    def listed(self, statuses: list[str], **filters: Any) -> list[Any]:
+    def list_workflows(self, statuses: list[str], **filters: Any) -> list[Any]:
         """The workflows in these states."""
         return self.client.list_workflows(
             status=statuses, load_input=False, load_output=False, **filters
         )
 
-    def forget(self, workflows: list[Any]) -> None:
+    def delete(self, workflows: list[Any]) -> None:
         if workflows:
             self.client.delete_workflows([workflow.workflow_id for workflow in workflows])
 

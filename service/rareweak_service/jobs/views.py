@@ -1,15 +1,15 @@
 """What users see of their jobs."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any, Literal, TypeAlias
 
 from rareweak_service.problems import Problem
 from rareweak_service.schemas.parsing import adapter
+from rareweak_service.storage.database import as_datetime
+from rareweak_service.storage.tables import ACTIVE
 
-Status: TypeAlias = Literal["queued", "running", "succeeded", "failed", "cancelled"]
-
-ACTIVE = ("queued", "running")
+JobStatus: TypeAlias = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Job:
 
     id: str
     kind: str
-    status: Status
+    status: JobStatus
     progress: Progress
     seed: int
     format_version: int
@@ -49,13 +49,8 @@ class JobPage:
     """Give this as `after` for the next page. It is left out of the last."""
 
 
-def moment(seconds: float) -> datetime:
-    """A stored time."""
-    return datetime.fromtimestamp(round(seconds, 3), UTC)
-
-
-def view(row: Any) -> Job:
-    """From a row of `jobs` with the database's time as `now`."""
+def job_from_row(row: Any) -> Job:
+    """`row` is a row of the table `jobs`, with the database's time added as `now`."""
     pace = row.seconds_per_part
     if row.started_at and row.done > row.done_at_start:
         pace = (row.now - row.started_at) / (row.done - row.done_at_start)
@@ -66,9 +61,9 @@ def view(row: Any) -> Job:
         Progress(row.done, row.total),
         row.seed,
         row.format_version,
-        moment(row.created_at),
-        row.started_at and moment(row.started_at),
-        row.finished_at and moment(row.finished_at),
+        as_datetime(row.created_at),
+        row.started_at and as_datetime(row.started_at),
+        row.finished_at and as_datetime(row.finished_at),
         round(pace * (row.total - row.done), 1) if row.status in ACTIVE else None,
         row.error and adapter(Problem).validate_json(row.error),
     )

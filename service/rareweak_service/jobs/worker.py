@@ -1,4 +1,4 @@
-"""A process's worker: DBOS, its heartbeat, and the way out."""
+"""The worker: it starts DBOS, sends heartbeats, and shuts down gracefully."""
 
 import contextlib
 import threading
@@ -12,7 +12,7 @@ from rareweak_service import logs
 from rareweak_service.jobs import queue
 from rareweak_service.jobs.chunks import ChunkRunner
 from rareweak_service.jobs.housekeeping import Housekeeper
-from rareweak_service.jobs.ledger import Ledger
+from rareweak_service.jobs.store import JobStore
 from rareweak_service.settings import Settings
 from rareweak_service.storage.database import UNAVAILABLE, Database
 from rareweak_service.storage.datasets import DatasetStore
@@ -28,22 +28,22 @@ class Worker:
         self._database, self._settings = database, settings
         # On SQLite one worker runs at a time, and takes over from the last under the same name.
         self._executor = uuid.uuid4().hex if database.is_shared else "local"
-        self._runner = ChunkRunner(Ledger(database), store)
+        self._runner = ChunkRunner(JobStore(database), store)
         self._housekeeper = Housekeeper(database, store, settings, self._executor)
         self._stopping, self._launched = threading.Event(), threading.Event()
 
     def run(self) -> None:
-        """Returns after `stop`, once the chunks in hand are done or handed back."""
+        """Returns after `stop`, once the running chunks have finished or been requeued."""
         with contextlib.ExitStack() as held:
-            if not (self._database.is_shared or self._wait_for_turn(held)):
+            if not (self._database.is_shared or self._acquire_worker_lock(held)):
                 return
-            self._housekeeper.beat()
+            self._housekeeper.send_heartbeat()
             self._launch()
             logs.event("worker started", worker=self._executor)
             while not self._stopping.is_set():
-                self._do_chores()
+                self._do_housekeeping()
                 self._stopping.wait(min(1.0, self._settings.worker_timeout_seconds / 6))
-            self._leave()
+            self._shut_down()
 
     def stop(self) -> None:
         self._stopping.set()
@@ -54,7 +54,7 @@ class Worker:
             for name in queue.QUEUES:
                 DBOS.wake_queue(name)
 
-    def _wait_for_turn(self, held: contextlib.ExitStack) -> bool:
+    def _acquire_worker_lock(self, held: contextlib.ExitStack) -> bool:
         lock = FileLock(self._database.folder / "worker.lock")
         while not self._stopping.is_set():
             with contextlib.suppress(Timeout):
@@ -80,40 +80,40 @@ class Worker:
         @DBOS.workflow(name=queue.WORKFLOW, max_recovery_attempts=_MAX_RECOVERIES)
         def chunk(job: str, number: int) -> None:
             self._runner.run(job, number)
-            threading.Thread(target=self._wake_when_free, daemon=True).start()
+            threading.Thread(target=self._wake_after_chunk, daemon=True).start()
 
         DBOS.launch()
-        for name, places in queue.QUEUES.items():
+        for name, concurrency in queue.QUEUES.items():
             DBOS.register_queue(
                 name,
-                worker_concurrency=places,
+                worker_concurrency=concurrency,
                 partition_worker_concurrency=1,
                 polling_interval_sec=_POLL_SECONDS,
             )
         self._launched.set()
         self.wake()
 
-    def _wake_when_free(self) -> None:
-        """The chunk's place is free only once DBOS has recorded its end, and it gives no sign."""
+    def _wake_after_chunk(self) -> None:
+        """Poll a few times: DBOS frees a chunk's slot shortly after it ends, without a signal."""
         for pause in (0.004, 0.008, 0.025, 0.1):
             time.sleep(pause)
             self.wake()
 
-    def _do_chores(self) -> None:
+    def _do_housekeeping(self) -> None:
         try:
-            self._housekeeper.beat()
+            self._housekeeper.send_heartbeat()
             self._runner.drop_ended()
-            self._housekeeper.tidy()
+            self._housekeeper.clean_up()
         except UNAVAILABLE:
             logs.event("database unavailable", "warning")
-        except Exception as error:  # the next round may go better, and jobs depend on it
+        except Exception as error:  # jobs depend on this loop, so log the error and try again
             logs.failure("housekeeping failed", error)
 
-    def _leave(self) -> None:
+    def _shut_down(self) -> None:
         self._launched.clear()
         self._runner.close(self._settings.shutdown_seconds)
         DBOS.destroy(workflow_completion_timeout_sec=2)
         with contextlib.suppress(*UNAVAILABLE):
             if self._database.is_shared:
-                self._housekeeper.leave()
+                self._housekeeper.deregister()
         logs.event("worker stopped", worker=self._executor)

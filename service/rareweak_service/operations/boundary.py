@@ -1,7 +1,6 @@
 """The boundary operations."""
 
 from collections.abc import Callable
-from typing import Any
 
 from rareweak import InputError, boundaries
 from rareweak.errors import invalid, within
@@ -61,12 +60,3 @@ def of_ising(request: IsingBoundaryRequest) -> boundaries.Detectability:
     return boundaries.of_ising(
         build_model(request.model), signals=request.signals, strength=request.strength
     )
-
-
-OPERATIONS: dict[str, tuple[type, Callable[[Any], object]]] = {
-    "boundary": (BoundaryRequest, boundary),
-    "boundary_curve": (CurveRequest, curve),
-    "boundary_inverse": (InverseRequest, inverse),
-    "boundary_ising": (IsingBoundaryRequest, of_ising),
-}
-"""By the operation ids of their routes."""

@@ -3,6 +3,7 @@
 import contextlib
 import zlib
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,7 @@ _START_SECONDS = 30
 
 
 class Database:
-    """An engine, with the clock and the locks that suit it."""
+    """An SQLAlchemy engine, with SQL for its current time (`now`) and a way to take locks."""
 
     def __init__(self, settings: Settings) -> None:
         self.folder = settings.data_dir
@@ -42,7 +43,7 @@ class Database:
 
     @contextlib.contextmanager
     def exclusively(self, subject: str) -> Iterator[sql.Connection]:
-        """A transaction during which no other one has `subject`."""
+        """A transaction that holds the lock named `subject`. SQLite has one lock for all names."""
         with self.engine.begin() as connection:
             if self.is_shared:
                 lock = sql.func.pg_advisory_xact_lock(zlib.crc32(subject.encode()))
@@ -52,7 +53,7 @@ class Database:
             yield connection
 
     def migrate_when_up(self) -> None:
-        """Bring the schema up to date. Any number of processes may do so at once."""
+        """Wait for the database, and migrate its schema. Several processes may do so at once."""
         for attempt in tenacity.Retrying(
             retry=tenacity.retry_if_exception_type(UNAVAILABLE),
             stop=tenacity.stop_after_delay(_START_SECONDS),
@@ -80,6 +81,11 @@ class Database:
         """Raise if it does not answer."""
         with self.engine.connect() as connection:
             connection.execute(sql.select(1))
+
+
+def as_datetime(seconds: float) -> datetime:
+    """A stored time, which is in seconds since 1970."""
+    return datetime.fromtimestamp(round(seconds, 3), UTC)
 
 
 def require_room(connection: sql.Connection, owner: str, more: int, limit: int) -> None:

@@ -21,14 +21,13 @@ from rareweak import InputError
 from rareweak.io import Contents, Dataset
 from rareweak.io.registry import FORMATS, format_named, identify
 from rareweak_service.encoding import encode
-from rareweak_service.jobs import documents
-from rareweak_service.jobs.views import ACTIVE, moment
 from rareweak_service.problems import RefusalError
 from rareweak_service.schemas.parsing import adapter
 from rareweak_service.settings import Settings
-from rareweak_service.storage.database import Database, require_room
+from rareweak_service.storage import documents
+from rareweak_service.storage.database import Database, as_datetime, require_room
 from rareweak_service.storage.hashing import content_id
-from rareweak_service.storage.tables import datasets, jobs
+from rareweak_service.storage.tables import ACTIVE, datasets, jobs
 
 _ABANDONED_SECONDS = 86400
 _KNOWN_FORMATS = WithJsonSchema({"enum": [each.name for each in FORMATS], "type": "string"})
@@ -203,5 +202,5 @@ def _folder(owner: str, name: str) -> str:
 def _view(row: Any, **changes: None) -> StoredDataset:
     contents = vars(adapter(Contents).validate_json(row.description)) | changes
     return StoredDataset(
-        **contents, id=row.id, bytes=row.stored_bytes, created_at=moment(row.created_at)
+        **contents, id=row.id, bytes=row.stored_bytes, created_at=as_datetime(row.created_at)
     )

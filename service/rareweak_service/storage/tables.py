@@ -3,6 +3,9 @@
 import sqlalchemy as sql
 from sqlalchemy import BigInteger, Column, Double, ForeignKey, Integer, LargeBinary, Table, Text
 
+ACTIVE = ("queued", "running")
+"""The statuses of a job that has not ended."""
+
 metadata = sql.MetaData()
 
 jobs = Table(

@@ -13,13 +13,13 @@ FORMAT_VERSION = 1
 Role: TypeAlias = Literal["request", "chunk", "result"]
 
 
-def packed(json: bytes) -> bytes:
-    """As it is stored."""
+def compress(json: bytes) -> bytes:
+    """The form in which a document is stored."""
     return zlib.compress(json, 1)
 
 
 def put(connection: sql.Connection, job: str, role: Role, content: bytes, number: int = 0) -> None:
-    """Store `packed` content."""
+    """Store content that `compress` has made."""
     connection.execute(
         documents.insert(), {"job": job, "role": role, "number": number, "content": content}
     )
@@ -37,7 +37,7 @@ def stored_chunks(connection: sql.Connection, job: str) -> set[int]:
 
 
 def drop_chunks(connection: sql.Connection, job: str) -> None:
-    """Once the result holds them."""
+    """Delete a job's chunks, once its result has been stored."""
     connection.execute(documents.delete().where(_of(job, "chunk")))
 
 

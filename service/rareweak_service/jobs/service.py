@@ -1,4 +1,4 @@
-"""What users do with their jobs. To an owner, the jobs of others do not exist."""
+"""What users do with their jobs. Asking for another owner's job gives 404."""
 
 import hashlib
 import secrets
@@ -8,32 +8,34 @@ from typing import Any
 
 import sqlalchemy as sql
 
-from rareweak_service.jobs import documents, queue
-from rareweak_service.jobs.views import ACTIVE, Job, JobPage, Status, view
-from rareweak_service.operations.kinds import AnyJob, plan_of, seed_of
+from rareweak_service.jobs import queue
+from rareweak_service.jobs.views import Job, JobPage, JobStatus, job_from_row
+from rareweak_service.operations.operation import seed_of
+from rareweak_service.operations.registry import OPERATIONS
 from rareweak_service.problems import RefusalError
 from rareweak_service.settings import ApiSettings
+from rareweak_service.storage import documents
 from rareweak_service.storage.database import Database, require_room
+from rareweak_service.storage.tables import ACTIVE, jobs
 from rareweak_service.storage.tables import datasets as stored_datasets
-from rareweak_service.storage.tables import jobs
 
 
-class Desk:
-    """The API's side of the jobs."""
+class JobService:
+    """Submits, lists, cancels, retries and deletes jobs, for the API."""
 
     def __init__(self, database: Database, settings: ApiSettings) -> None:
         self._database, self._settings = database, settings
-        self._queue = queue.Queue(database.engine)
+        self._queue = queue.ChunkQueue(database.engine)
         self._rows = sql.select(jobs, database.now.label("now"))
 
     def submit(
-        self, owner: str, job: AnyJob, body: bytes, datasets: Collection[str], key: str | None
+        self, owner: str, job: Any, body: bytes, datasets: Collection[str], key: str | None
     ) -> Job:
         """Check a job, and store and queue it in one transaction. `key` makes that idempotent."""
         request_hash = hashlib.sha256(body).hexdigest()
         key = key and hashlib.sha256(key.encode()).hexdigest()
         seed = seed_of(job)
-        plan, content = plan_of(job, seed), documents.packed(body)
+        plan, content = OPERATIONS[job.kind].plan_job(job, seed), documents.compress(body)
         fields = {
             "id": f"{time.time_ns() // 1000:014x}{secrets.token_hex(9)}",
             "owner": owner,
@@ -54,8 +56,8 @@ class Desk:
             if key and (earlier := connection.execute(same_key).first()):
                 if earlier.request_hash != request_hash:
                     raise RefusalError(422, "This Idempotency-Key was used for another request.")
-                return view(earlier)
-            self._require_place(connection, owner)
+                return job_from_row(earlier)
+            self._require_queue_room(connection, owner)
             _require_datasets(connection, owner, datasets)
             require_room(connection, owner, len(content), self._settings.max_stored_bytes)
             connection.execute(
@@ -64,20 +66,20 @@ class Desk:
             row = self._find(connection, owner, str(fields["id"]))
             documents.put(connection, row.id, "request", content)
             self._queue.add(connection, row, queue.chunks_of(row))
-            return view(row)
+            return job_from_row(row)
 
     def get(self, owner: str, job: str) -> Job:
         with self._database.engine.connect() as connection:
-            return view(self._find(connection, owner, job))
+            return job_from_row(self._find(connection, owner, job))
 
-    def page(self, owner: str, status: Status | None, after: str | None, limit: int) -> JobPage:
+    def page(self, owner: str, status: JobStatus | None, after: str | None, limit: int) -> JobPage:
         query = self._rows.where(jobs.c.owner == owner).order_by(jobs.c.id.desc()).limit(limit + 1)
         if status:
             query = query.where(jobs.c.status == status)
         if after:
             query = query.where(jobs.c.id < after)
         with self._database.engine.connect() as connection:
-            found = [view(row) for row in connection.execute(query)]
+            found = [job_from_row(row) for row in connection.execute(query)]
         return JobPage(found[:limit], found[limit - 1].id if len(found) > limit else None)
 
     def result(self, owner: str, job: str) -> tuple[str, bytes]:
@@ -87,12 +89,12 @@ class Desk:
             documents.require_readable(row.format_version)
             for json in documents.read(connection, job, "result"):
                 return row.kind, json
-        error = view(row).error
+        error = job_from_row(row).error
         cause = f" {error.detail}" if error else ""
         raise RefusalError(409, f"The job has no result: its status is {row.status}.{cause}")
 
     def cancel(self, owner: str, job: str) -> Job:
-        """Its finished chunks are kept, for a retry."""
+        """Stop a job. Its finished chunks are kept, for a retry."""
         with self._database.engine.begin() as connection:
             self._change(
                 connection, owner, job, ACTIVE, status="cancelled", finished_at=self._database.now
@@ -101,7 +103,7 @@ class Desk:
         if row.status != "cancelled":
             raise RefusalError(409, f"The job has already {row.status}.")
         self._queue.withdraw(row)
-        return view(row)
+        return job_from_row(row)
 
     def retry(self, owner: str, job: str) -> Job:
         with self._database.exclusively(owner) as connection:
@@ -110,16 +112,17 @@ class Desk:
                 raise RefusalError(
                     409, f"Only a failed or cancelled job can be retried; its status is {status}."
                 )
-            self._require_place(connection, owner)
+            self._require_queue_room(connection, owner)
             fresh = {"error": None, "started_at": None, "finished_at": None, "status": "queued"}
             self._change(connection, owner, job, [status], **fresh, attempt=jobs.c.attempt + 1)
             row = self._find(connection, owner, job)
             missing = set(queue.chunks_of(row)) - documents.stored_chunks(connection, job)
-            self._queue.add(connection, row, sorted(missing) or [0])  # any chunk would finish it
-            return view(row)
+            # If no chunk is missing, running any one again assembles the result.
+            self._queue.add(connection, row, sorted(missing) or [0])
+            return job_from_row(row)
 
     def delete(self, owner: str, job: str) -> None:
-        """With its request and result. If it is running, it stops."""
+        """Delete a job with its request and result. If it is running, it stops."""
         with self._database.engine.begin() as connection:
             row = self._find(connection, owner, job)
             connection.execute(jobs.delete().where(jobs.c.id == job))
@@ -143,7 +146,7 @@ class Desk:
         chosen = (jobs.c.owner == owner) & (jobs.c.id == job) & jobs.c.status.in_(was)
         connection.execute(jobs.update().where(chosen).values(**to))
 
-    def _require_place(self, connection: sql.Connection, owner: str) -> None:
+    def _require_queue_room(self, connection: sql.Connection, owner: str) -> None:
         active = sql.select(sql.func.count()).where(
             jobs.c.owner == owner, jobs.c.status.in_(ACTIVE)
         )
@@ -154,7 +157,7 @@ class Desk:
 
 
 def _require_datasets(connection: sql.Connection, owner: str, names: Collection[str]) -> None:
-    """From here on the job keeps them from being deleted."""
+    """Check that the datasets still exist. Once the job is stored, they cannot be deleted."""
     own = stored_datasets.c.owner == owner, stored_datasets.c.id.in_(names)
     if names and connection.scalar(sql.select(sql.func.count()).where(*own)) != len(names):
         raise RefusalError(404, "A dataset of this job has just been deleted.")

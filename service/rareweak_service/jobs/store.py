@@ -8,23 +8,22 @@ import sqlalchemy as sql
 from sqlalchemy.exc import IntegrityError
 
 from rareweak_service.encoding import encode
-from rareweak_service.jobs import documents
-from rareweak_service.jobs.views import ACTIVE
 from rareweak_service.problems import Problem
+from rareweak_service.storage import documents
 from rareweak_service.storage.database import Database
-from rareweak_service.storage.tables import jobs
+from rareweak_service.storage.tables import ACTIVE, jobs
 
 _IS_ACTIVE = jobs.c.status.in_(ACTIVE)
 
 
-class Ledger:
-    """The workers' side of the jobs."""
+class JobStore:
+    """Reads and writes a job's progress, chunks and result, for the workers."""
 
     def __init__(self, database: Database) -> None:
         self._engine, self._now = database.engine, database.now
 
     def start(self, job: str, chunk: int) -> tuple[Any, bool]:
-        """The job's row, or None if it has ended; and whether the chunk is still to do."""
+        """Mark a job as running. Gives its row (None if ended), and whether the chunk is to do."""
         with self._engine.begin() as connection:
             row = connection.execute(jobs.select().where(jobs.c.id == job, _IS_ACTIVE)).first()
             if row and row.status == "queued":
@@ -37,7 +36,7 @@ class Ledger:
             return documents.read(connection, job, role)
 
     def add_chunk(self, job: str, chunk: int, parts: int, json: bytes) -> None:
-        content = documents.packed(json)
+        content = documents.compress(json)
         # If two workers did the same chunk, the second one's count is rolled back with its row.
         with contextlib.suppress(IntegrityError), self._engine.begin() as connection:
             if _update(connection, job, done=jobs.c.done + parts):
@@ -48,7 +47,7 @@ class Ledger:
         return bool(self.active([job], jobs.c.done == jobs.c.total))
 
     def succeed(self, job: str, json: bytes) -> None:
-        content = documents.packed(json)
+        content = documents.compress(json)
         size = jobs.c.stored_bytes + len(content)
         with self._engine.begin() as connection:
             if _update(
@@ -62,7 +61,7 @@ class Ledger:
             _update(connection, job, status="failed", finished_at=self._now, error=encode(problem))
 
     def active(self, among: Collection[str], *also: sql.ColumnElement[bool]) -> set[str]:
-        """Those that have not ended."""
+        """The jobs of `among` that have not ended, and that meet the conditions in `also`."""
         query = sql.select(jobs.c.id).where(jobs.c.id.in_(among), _IS_ACTIVE, *also)
         with self._engine.connect() as connection:
             return set(connection.scalars(query))

@@ -1,0 +1,59 @@
+"""A route for each operation that has one."""
+
+import contextlib
+import inspect
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+
+from rareweak import WorkLimitError, cache, plans, resources
+from rareweak_service.api import formats
+from rareweak_service.api.threads import run_in_thread
+from rareweak_service.api.transport import json_router, with_field_docs
+from rareweak_service.encoding import encode
+from rareweak_service.operations.operation import Operation
+from rareweak_service.operations.registry import OPERATIONS
+
+_EVENT_LOOP_BODY_BYTES = 2**14
+
+
+def create_routers() -> list[APIRouter]:
+    """For the operations that are registered now."""
+    return [_router(each, each.route) for each in OPERATIONS.values() if each.route]
+
+
+def _router(operation: Operation, path: str) -> APIRouter:
+    async def endpoint(body: Any, request: Request) -> Response:
+        return await _answer(operation, body, request)
+
+    endpoint.__annotations__["body"] = operation.request
+    router = json_router(path.split("/")[2])
+    router.post(
+        path.removeprefix(router.prefix),
+        name=path.rpartition("/")[2],
+        operation_id=operation.name,
+        description=inspect.cleandoc(operation.description).strip(),
+        response_model=operation.response_model or with_field_docs(operation.result),
+        openapi_extra=None if operation.is_job else formats.OPENAPI,
+    )(endpoint)
+    return router
+
+
+async def _answer(operation: Operation, body: Any, request: Request) -> Response:
+    # Tables and pictures come from a job's result, or from the route if there can be no job.
+    export_format = "json" if operation.is_job else formats.negotiate(request)
+
+    def run() -> Response:
+        result = plans.carry_out(operation.plan(body), lambda: None)
+        return formats.respond(operation.name, encode(result), export_format)
+
+    is_small = len(request.scope["body"]) < _EVENT_LOOP_BODY_BYTES and not request.scope["datasets"]
+    if is_small and operation.try_on_event_loop and operation.try_on_event_loop(body):
+        # The library raises before it builds or simulates anything, so the loop is never blocked.
+        with (
+            contextlib.suppress(cache.MissError, WorkLimitError),
+            cache.hits_only(),
+            resources.scope(max_seconds=0),
+        ):
+            return run()
+    return await run_in_thread(run)

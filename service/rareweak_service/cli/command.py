@@ -1,0 +1,74 @@
+"""Making a Typer command from a list of options."""
+
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, TypeAlias
+
+import typer
+
+from rareweak_service.cli.options import Option, build_request
+from rareweak_service.cli.runner import CommandRunner
+
+CommandBody: TypeAlias = Callable[[dict[str, Any], CommandRunner], None]
+"""Takes the request that the options make, chooses its operation, and runs it."""
+
+_PANEL = "Running and output"
+_NOT_A_FOLDER = {"dir_okay": False}
+
+THREADS = Option(
+    "threads", int, "The default is every CPU.", panel=_PANEL, checks={"min": 1, "max": 4096}
+)
+_RUNNING = (
+    THREADS,
+    Option(
+        "url",
+        str,
+        "Run on this service, with the key in RAREWEAK_API_KEY if it needs one.",
+        panel=_PANEL,
+    ),
+    Option("out", Path, "Write here, not to standard output.", panel=_PANEL, checks=_NOT_A_FOLDER),
+    Option(
+        "output_format",
+        str,
+        "json, tsv, csv, png or svg. The default follows --out.",
+        "FORMAT",
+        _PANEL,
+        flags=("--format",),
+    ),
+)
+_PLOT = Option(
+    "plot", Path, "Also draw the result, as .png or .svg.", panel=_PANEL, checks=_NOT_A_FOLDER
+)
+_REQUEST = inspect.Parameter(
+    "request",
+    inspect.Parameter.KEYWORD_ONLY,
+    default=None,
+    annotation=Annotated[
+        str | None,
+        typer.Argument(
+            help="The request as the API takes it: a JSON file. Options add to it.",
+            metavar="[REQUEST]",
+            show_default=False,
+        ),
+    ],
+)
+
+
+def command(
+    *options: Option, can_plot: bool = True
+) -> Callable[[CommandBody], Callable[..., None]]:
+    """Give a command these options, a request file, and the options for running and output."""
+    running = (*_RUNNING, _PLOT) if can_plot else _RUNNING
+
+    def decorate(body: CommandBody) -> Callable[..., None]:
+        def run(request: str | None, **values: Any) -> None:
+            runner = CommandRunner(**{option.name: values[option.name] for option in running})
+            body(build_request(request, options, values), runner)
+
+        parameters = [_REQUEST, *(option.parameter() for option in (*options, *running))]
+        run.__name__, run.__doc__, run.__annotations__ = body.__name__, body.__doc__, {}
+        vars(run)["__signature__"] = inspect.Signature(parameters)  # where Typer finds the options
+        return run
+
+    return decorate
