@@ -35,7 +35,7 @@ class Problem:
     errors: list[Fault]
 
 
-class RefusalError(Exception):
+class HttpError(Exception):
     """An error with its own HTTP status, such as 404 or 503."""
 
     def __init__(self, status: int, detail: str, headers: Mapping[str, str] | None = None) -> None:
@@ -66,7 +66,7 @@ def of_status(status: int, detail: str) -> Problem:
 
 def of_error(error: BaseException) -> Problem:
     """The problem for any error. An unexpected one's message could quote data, so is left out."""
-    if isinstance(error, RefusalError):
+    if isinstance(error, HttpError):
         return of_status(error.status, str(error))
     if not isinstance(error, RareweakError):
         return of_status(500, "The service failed; its log has the cause.")

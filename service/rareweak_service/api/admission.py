@@ -1,6 +1,6 @@
 """Admission control: a bound on the requests, and the bytes of their bodies, in progress."""
 
-from rareweak_service.problems import RefusalError
+from rareweak_service.problems import HttpError
 from rareweak_service.settings import ApiSettings
 
 _LARGEST_BODIES_AT_ONCE = 2  # parsing takes about ten times a body's size in memory
@@ -26,7 +26,7 @@ class AdmissionController:
             self._requests >= self._settings.max_requests
             or self._bytes + size > _LARGEST_BODIES_AT_ONCE * largest
         ):
-            raise RefusalError(503, "The service is busy. Try again soon.", {"Retry-After": "1"})
+            raise HttpError(503, "The service is busy. Try again soon.", {"Retry-After": "1"})
         self._requests += 1
         self._bytes += size
         return size

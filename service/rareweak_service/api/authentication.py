@@ -3,7 +3,7 @@
 import hashlib
 from urllib.parse import urlsplit
 
-from rareweak_service.problems import RefusalError
+from rareweak_service.problems import HttpError
 from rareweak_service.settings import ApiSettings, is_loopback
 
 ANONYMOUS = ""
@@ -33,7 +33,7 @@ class Authenticator:
         owner = _digest(key.strip())  # hashes are compared, so timing reveals nothing of a key
         if scheme.lower() != b"bearer" or owner not in self._owners:
             detail = "Send one of the service's keys, as the header Authorization: Bearer KEY."
-            raise RefusalError(401, detail, {"WWW-Authenticate": "Bearer"})
+            raise HttpError(401, detail, {"WWW-Authenticate": "Bearer"})
         return owner
 
     def _require_local(self, headers: dict[bytes, bytes]) -> None:
@@ -45,10 +45,10 @@ class Authenticator:
         if host not in self._known_hosts:
             if not _is_local(b"//" + host):
                 detail = "Without RAREWEAK_API_KEYS, the Host must be localhost or 127.0.0.1."
-                raise RefusalError(400, detail)
+                raise HttpError(400, detail)
             self._known_hosts = {host}
         if b"origin" in headers and not _is_local(headers[b"origin"]):
-            raise RefusalError(403, "Without RAREWEAK_API_KEYS, other sites' pages are refused.")
+            raise HttpError(403, "Without RAREWEAK_API_KEYS, other sites' pages are refused.")
 
 
 def _digest(key: bytes) -> str:

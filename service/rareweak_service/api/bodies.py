@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator
 from fastapi import Request
 
 from rareweak import InputError
-from rareweak_service.problems import RefusalError
+from rareweak_service.problems import HttpError
 
 _DECOMPRESSED_BLOCK_BYTES = 2**20
 
@@ -21,7 +21,7 @@ async def stream(request: Request, limit: int) -> AsyncIterator[bytes]:
     """The body as it arrives, decompressed, up to `limit` bytes."""
     encoding = request.headers.get("content-encoding", "identity").lower()
     if encoding not in ("identity", "gzip"):
-        raise RefusalError(415, "The only Content-Encoding that is read is gzip.")
+        raise HttpError(415, "The only Content-Encoding that is read is gzip.")
     size = 0
     if declared_size(request) <= limit:
         async for piece in _decompress(request) if encoding == "gzip" else request.stream():
@@ -31,7 +31,7 @@ async def stream(request: Request, limit: int) -> AsyncIterator[bytes]:
             yield piece
         else:
             return
-    raise RefusalError(413, f"The body is larger than the limit of {limit} bytes.")
+    raise HttpError(413, f"The body is larger than the limit of {limit} bytes.")
 
 
 async def read(request: Request, limit: int) -> bytes:

@@ -17,7 +17,7 @@ from rareweak_service.api import bodies
 from rareweak_service.api.problems import documented
 from rareweak_service.api.threads import run_in_thread, stop_on_disconnect
 from rareweak_service.api.transport import Owner, json_response, json_router, with_field_docs
-from rareweak_service.problems import RefusalError
+from rareweak_service.problems import HttpError
 from rareweak_service.storage.datasets import DatasetPage, DatasetStore, StoredDataset
 
 router = json_router("datasets")
@@ -44,7 +44,7 @@ async def _store(request: Request) -> DatasetStore:
 
 async def _dataset_id(id: Annotated[str, fastapi.Path(description="The dataset's id.")]) -> str:
     if not (id.isascii() and id.isalnum() and len(id) == 64):
-        raise RefusalError(404, "There is no such dataset.")
+        raise HttpError(404, "There is no such dataset.")
     return id
 
 

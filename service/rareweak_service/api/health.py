@@ -10,7 +10,7 @@ import rareweak
 from rareweak.limits import current
 from rareweak_service.api import problems
 from rareweak_service.operations.ising import MAX_SAMPLED_SPINS
-from rareweak_service.problems import RefusalError
+from rareweak_service.problems import HttpError
 
 router = APIRouter(tags=["service"])
 
@@ -63,7 +63,7 @@ async def health() -> Status:
 async def readiness(request: Request) -> Status:
     """Answer 200 once the kernels are compiled, if the database answers."""
     if not request.app.state.warm_up.done():
-        raise RefusalError(503, "The kernels are being compiled.", {"Retry-After": "2"})
+        raise HttpError(503, "The kernels are being compiled.", {"Retry-After": "2"})
     request.app.state.warm_up.result()  # a kernel that failed to compile is an error, and is logged
     await asyncio.to_thread(request.app.state.database.check)
     return Status(status="ok")

@@ -19,7 +19,7 @@ from rareweak_service.encoding import encode
 from rareweak_service.jobs.service import JobService
 from rareweak_service.jobs.views import Job, JobPage, JobStatus
 from rareweak_service.operations.registry import job_kinds
-from rareweak_service.problems import RefusalError
+from rareweak_service.problems import HttpError
 from rareweak_service.storage.database import UNAVAILABLE
 from rareweak_service.storage.tables import ACTIVE
 
@@ -42,7 +42,7 @@ async def _job_service(request: Request) -> JobService:
 
 async def _job_id(id: Annotated[str, Path(description="The job's id.")]) -> str:
     if not (id.isascii() and id.isalnum()):  # PostgreSQL would refuse a zero byte
-        raise RefusalError(404, "There is no such job.")
+        raise HttpError(404, "There is no such job.")
     return id
 
 
@@ -158,7 +158,7 @@ async def _changes(
         pause = min(1.3 * pause, _POLL_SECONDS)
         try:
             job = await asyncio.to_thread(service.get, owner, job.id)
-        except RefusalError:  # it was deleted
+        except HttpError:  # it was deleted
             return
         except UNAVAILABLE:
             continue

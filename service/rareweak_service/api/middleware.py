@@ -14,11 +14,11 @@ from rareweak_service import logs
 from rareweak_service.api import metrics, problems
 from rareweak_service.api.admission import AdmissionController
 from rareweak_service.api.authentication import Authenticator
-from rareweak_service.problems import RefusalError
+from rareweak_service.problems import HttpError
 from rareweak_service.settings import ApiSettings
 
 _VALID_REQUEST_ID = re.compile(rb"[\w.-]{1,64}")
-_SHUTTING_DOWN = RefusalError(503, "The service is shutting down.", {"Retry-After": "5"})
+_SHUTTING_DOWN = HttpError(503, "The service is shutting down.", {"Retry-After": "5"})
 _PROBES = ("/healthz", "/readyz")
 _METHODS = ("GET", "POST", "DELETE")
 
@@ -53,7 +53,7 @@ class RequestMiddleware:
                 raise
             await problems.error_response(_SHUTTING_DOWN)(scope, receive, send_with_id)
         except Exception as error:
-            if not isinstance(error, RefusalError):
+            if not isinstance(error, HttpError):
                 logs.failure("request crashed", error, request_id=request_id.decode())
             if not status:
                 await problems.error_response(error)(scope, receive, send_with_id)

@@ -13,7 +13,7 @@ from rareweak.errors import StoppedError
 from rareweak_service import problems
 from rareweak_service.encoding import encode
 from rareweak_service.operations.registry import job_kinds
-from rareweak_service.problems import Problem, RefusalError
+from rareweak_service.problems import HttpError, Problem
 from rareweak_service.storage.database import UNAVAILABLE
 
 _CLIENT_CLOSED_REQUEST = 499  # as in nginx; only the log and the metrics see it
@@ -31,7 +31,7 @@ def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
 def install(app: FastAPI) -> None:
     """Answer each expected error of `app` with a problem."""
     app.exception_handler(RareweakError)(_expected_error)
-    app.exception_handler(RefusalError)(_expected_error)
+    app.exception_handler(HttpError)(_expected_error)
     app.exception_handler(WorkLimitError)(_over_work_limit)
     app.exception_handler(RequestValidationError)(_bad_parameter)
     app.exception_handler(HTTPException)(_http_exception)
@@ -43,7 +43,7 @@ def install(app: FastAPI) -> None:
 
 def error_response(error: Exception) -> Response:
     """The answer to any error."""
-    headers = error.headers if isinstance(error, RefusalError) else None
+    headers = error.headers if isinstance(error, HttpError) else None
     return _problem_response(problems.of_error(error), headers)
 
 
@@ -79,4 +79,4 @@ async def _disconnected(_request: Request, _error: Exception) -> Response:
 
 
 async def _database_down(_request: Request, _error: Exception) -> Response:
-    return error_response(RefusalError(503, "The database does not answer.", {"Retry-After": "2"}))
+    return error_response(HttpError(503, "The database does not answer.", {"Retry-After": "2"}))

@@ -12,7 +12,7 @@ from rareweak_service.api import bodies
 from rareweak_service.api.problems import documented
 from rareweak_service.api.threads import run_in_thread, stop_on_disconnect
 from rareweak_service.encoding import encode
-from rareweak_service.problems import RefusalError
+from rareweak_service.problems import HttpError
 from rareweak_service.schemas.parsing import parse
 from rareweak_service.schemas.references import resolve
 from rareweak_service.storage.datasets import OwnedDatasets
@@ -76,7 +76,7 @@ class _JsonRoute(APIRoute):
 async def _parse(request: Request, schema: Any) -> Any:
     media_type = request.headers.get("content-type", "").partition(";")[0]
     if media_type.strip().lower() != "application/json":
-        raise RefusalError(415, "Send JSON, with the header Content-Type: application/json.")
+        raise HttpError(415, "Send JSON, with the header Content-Type: application/json.")
     body = await bodies.read(request, request.app.state.settings.max_body_bytes)
     request.scope["body"] = body
     stop_on_disconnect(request)

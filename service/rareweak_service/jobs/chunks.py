@@ -50,7 +50,7 @@ class ChunkRunner:
         except (StoppedError, *UNAVAILABLE):
             raise
         except Exception as error:
-            if not isinstance(error, RareweakError | problems.RefusalError):
+            if not isinstance(error, RareweakError | problems.HttpError):
                 logs.failure("job crashed", error, job=job, chunk=chunk)
             _with_retries(self._jobs.fail, job, problems.of_error(error))
             logs.event("job failed", "warning", job=job)

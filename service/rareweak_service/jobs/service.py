@@ -12,7 +12,7 @@ from rareweak_service.jobs import queue
 from rareweak_service.jobs.views import Job, JobPage, JobStatus, job_from_row
 from rareweak_service.operations.operation import seed_of
 from rareweak_service.operations.registry import OPERATIONS
-from rareweak_service.problems import RefusalError
+from rareweak_service.problems import HttpError
 from rareweak_service.settings import ApiSettings
 from rareweak_service.storage import documents
 from rareweak_service.storage.database import Database, require_room
@@ -55,7 +55,7 @@ class JobService:
             same_key = self._rows.where(jobs.c.owner == owner, jobs.c.idempotency_key == key)
             if key and (earlier := connection.execute(same_key).first()):
                 if earlier.request_hash != request_hash:
-                    raise RefusalError(422, "This Idempotency-Key was used for another request.")
+                    raise HttpError(422, "This Idempotency-Key was used for another request.")
                 return job_from_row(earlier)
             self._require_queue_room(connection, owner)
             _require_datasets(connection, owner, datasets)
@@ -91,7 +91,7 @@ class JobService:
                 return row.kind, json
         error = job_from_row(row).error
         cause = f" {error.detail}" if error else ""
-        raise RefusalError(409, f"The job has no result: its status is {row.status}.{cause}")
+        raise HttpError(409, f"The job has no result: its status is {row.status}.{cause}")
 
     def cancel(self, owner: str, job: str) -> Job:
         """Stop a job. Its finished chunks are kept, for a retry."""
@@ -101,7 +101,7 @@ class JobService:
             )
             row = self._find(connection, owner, job)
         if row.status != "cancelled":
-            raise RefusalError(409, f"The job has already {row.status}.")
+            raise HttpError(409, f"The job has already {row.status}.")
         self._queue.withdraw(row)
         return job_from_row(row)
 
@@ -109,7 +109,7 @@ class JobService:
         with self._database.exclusively(owner) as connection:
             status = self._find(connection, owner, job).status
             if status not in ("failed", "cancelled"):
-                raise RefusalError(
+                raise HttpError(
                     409, f"Only a failed or cancelled job can be retried; its status is {status}."
                 )
             self._require_queue_room(connection, owner)
@@ -137,7 +137,7 @@ class JobService:
     def _find(self, connection: sql.Connection, owner: str, job: str) -> Any:
         row = connection.execute(self._rows.where(jobs.c.owner == owner, jobs.c.id == job)).first()
         if row is None:
-            raise RefusalError(404, "There is no such job.")
+            raise HttpError(404, "There is no such job.")
         return row
 
     def _change(
@@ -153,11 +153,11 @@ class JobService:
         limit = self._settings.max_queued_jobs
         if connection.execute(active).scalar_one() >= limit:
             detail = f"You have {limit} unfinished jobs, which is the limit. Try again later."
-            raise RefusalError(429, detail, {"Retry-After": "10"})
+            raise HttpError(429, detail, {"Retry-After": "10"})
 
 
 def _require_datasets(connection: sql.Connection, owner: str, names: Collection[str]) -> None:
     """Check that the datasets still exist. Once the job is stored, they cannot be deleted."""
     own = stored_datasets.c.owner == owner, stored_datasets.c.id.in_(names)
     if names and connection.scalar(sql.select(sql.func.count()).where(*own)) != len(names):
-        raise RefusalError(404, "A dataset of this job has just been deleted.")
+        raise HttpError(404, "A dataset of this job has just been deleted.")

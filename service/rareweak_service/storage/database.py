@@ -16,7 +16,7 @@ from filelock import FileLock
 from sqlalchemy.exc import InterfaceError, OperationalError
 
 from rareweak_service import logs
-from rareweak_service.problems import RefusalError
+from rareweak_service.problems import HttpError
 from rareweak_service.settings import Settings
 from rareweak_service.storage.tables import datasets, jobs
 
@@ -95,7 +95,7 @@ def require_room(connection: sql.Connection, owner: str, more: int, limit: int) 
         for t in (jobs, datasets)
     )
     if used + more > limit:
-        raise RefusalError(
+        raise HttpError(
             413,
             f"Your jobs and datasets take {used} bytes; {more} more would pass the limit of "
             f"{limit}. Delete some.",

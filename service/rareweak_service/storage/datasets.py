@@ -21,7 +21,7 @@ from rareweak import InputError
 from rareweak.io import Contents, Dataset
 from rareweak.io.registry import FORMATS, format_named, identify
 from rareweak_service.encoding import encode
-from rareweak_service.problems import RefusalError
+from rareweak_service.problems import HttpError
 from rareweak_service.schemas.parsing import adapter
 from rareweak_service.settings import Settings
 from rareweak_service.storage import documents
@@ -104,7 +104,7 @@ class DatasetStore:
         with self._database.engine.connect() as connection:
             row = connection.execute(datasets.select().where(_of(owner, name))).first()
         if row is None:
-            raise RefusalError(404, f"There is no dataset {name}.")
+            raise HttpError(404, f"There is no dataset {name}.")
         documents.require_readable(row.format_version)
         return _view(row)
 
@@ -122,7 +122,7 @@ class DatasetStore:
         )
         with self._database.exclusively(owner) as connection:
             if job := connection.scalar(users):
-                raise RefusalError(409, f"Job {job} still needs it. Cancel that, or let it end.")
+                raise HttpError(409, f"Job {job} still needs it. Cancel that, or let it end.")
             connection.execute(datasets.delete().where(_of(owner, name)))
         with contextlib.suppress(FileNotFoundError):
             self._files.rm(f"{self._root}/{_folder(owner, name)}", recursive=True)
@@ -140,7 +140,7 @@ class DatasetStore:
                     self._fetch(f"{source}/{part}", home / part)
         except FileNotFoundError:
             detail = f"This machine cannot see the files of dataset {name}."
-            raise RefusalError(409, f"{detail} Do all share RAREWEAK_STORAGE_URL?") from None
+            raise HttpError(409, f"{detail} Do all share RAREWEAK_STORAGE_URL?") from None
         files = {part: home / part for part in file_format.parts}
         return Dataset(file_format, files, copies, self._limit)
 

@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 
 import sqlalchemy as sql
 
-from rareweak_service.problems import RefusalError
+from rareweak_service.problems import HttpError
 from rareweak_service.storage.tables import documents
 
 FORMAT_VERSION = 1
@@ -44,7 +44,7 @@ def drop_chunks(connection: sql.Connection, job: str) -> None:
 def require_readable(format_version: int) -> None:
     """Refuse what a later version stored, rather than misread it."""
     if format_version > FORMAT_VERSION:
-        raise RefusalError(409, f"This was stored in format {format_version}; upgrade rareweak.")
+        raise HttpError(409, f"This was stored in format {format_version}; upgrade rareweak.")
 
 
 def _of(job: str, role: Role) -> sql.ColumnElement[bool]:
