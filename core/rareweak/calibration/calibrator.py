@@ -32,7 +32,7 @@ _ENOUGH_HITS = 32
 _TYPICAL_STOP = 1024  # draws, for a data set without signal
 
 
-class Calibrated(NamedTuple):
+class CalibratedRows(NamedTuple):
     """The p-values of each data set, and where they came from."""
 
     inferences: list[Inference]
@@ -59,7 +59,7 @@ class Calibrated(NamedTuple):
 @planned
 def calibrate(
     null: Null, spec: TestSpec, observed: Observed, options: Options, *, stop_early: bool = False
-) -> Task[Calibrated]:
+) -> Task[CalibratedRows]:
     """Give each statistic of each data set its p-value, by the best method that the null offers.
 
     An exact tail is used wherever there is one, draws serve the other statistics, and splitting
@@ -73,7 +73,7 @@ def calibrate(
     draws = count * min(options.draws, _TYPICAL_STOP) if are_apart else options.draws
     seconds = 0.0 if exact.cover(full_spec) else draws * null.seconds_per_draw
 
-    def run() -> Calibrated:
+    def run() -> CalibratedRows:
         if exact.cover(full_spec):
             distribution = NullDistribution(full_spec, exact, None, seed_or_fresh(options.seed))
             estimates = distribution.estimates(observed)
@@ -93,7 +93,7 @@ def calibrate(
             for values, found in zip(observed.best_values, estimates, strict=True)
         ]
         calibration = distribution.calibration(null.assumes)
-        return Calibrated(inferences, adjusted, distribution.seed, calibration)
+        return CalibratedRows(inferences, adjusted, distribution.seed, calibration)
 
     return Task(seconds, run)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from rareweak import checks, ising
 from rareweak.arrays import Bools, Floats
-from rareweak.calibration.calibrator import Calibrated, calibrate
+from rareweak.calibration.calibrator import CalibratedRows, calibrate
 from rareweak.calibration.null import Alternative, Candidates, Observed
 from rareweak.calibration.options import Options
 from rareweak.cohorts import counting, missing
@@ -21,7 +21,7 @@ from rareweak.errors import invalid
 from rareweak.ising.spins import in_every_lane
 from rareweak.plans import Task
 from rareweak.statistics import precise, vectorized
-from rareweak.statistics.registry import LOG_TINY, Catalogue, Selection
+from rareweak.statistics.registry import LOG_TINY, Catalogue, SelectedStatistics
 
 CATALOGUE = Catalogue(
     counting.COLUMNS, defaults=("hc", "berk_jones", "min_p", "cauchy", "magnetization")
@@ -33,7 +33,7 @@ _TOP_SITES = 10
 class CohortSpec(NamedTuple):
     """What to compute, whatever the sites."""
 
-    selection: Selection
+    selection: SelectedStatistics
     counted: Counted
 
     @classmethod
@@ -72,7 +72,7 @@ def of_calls(
     (z,), (neg_log_p,) = null.site_scores(labels, 1)
     top = np.lexsort((-np.abs(z), -neg_log_p))[:_TOP_SITES]
 
-    def result(calibrated: Calibrated) -> CohortResult:
+    def result(calibrated: CalibratedRows) -> CohortResult:
         cases, unused = int(groups.cases.sum()), np.setdiff1d(np.arange(len(calls)), used, True)
         top_sites = [
             TopSite(

@@ -14,7 +14,7 @@ from rareweak.compiled.lanes import broadcast
 from rareweak.compiled.streams import Stream, lane_stream, set_random_bits
 from rareweak.statistics import vectorized
 from rareweak.statistics.redrawing import SOFT_MIN_P, importance_functions_of
-from rareweak.statistics.registry import Selection, SiteScores
+from rareweak.statistics.registry import SelectedStatistics, SiteEvidence
 
 
 class LabelNull(MonteCarloNull):
@@ -27,7 +27,7 @@ class LabelNull(MonteCarloNull):
     quality = SamplerInfo("permutation", "permutation", certified=True)
 
     def __init__(
-        self, sites: Sites, groups: Groups, residuals: Floats, selection: Selection
+        self, sites: Sites, groups: Groups, residuals: Floats, selection: SelectedStatistics
     ) -> None:
         self._sites, self._groups, self._residuals = sites, groups, residuals
         self._selection = selection
@@ -49,9 +49,9 @@ class LabelNull(MonteCarloNull):
         table = counting.measure(self._sites, self._residuals, states)
         return self._selection.complete(table, lambda: self.site_scores(states, len(table)))
 
-    def site_scores(self, states: States, count: int) -> SiteScores:
+    def site_scores(self, states: States, count: int) -> SiteEvidence:
         """Of the first `count` labellings."""
-        return SiteScores(*counting.site_scores(self._sites, states, count))
+        return SiteEvidence(*counting.site_scores(self._sites, states, count))
 
 
 @kernel

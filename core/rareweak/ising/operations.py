@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from rareweak import checks, limits, resources
 from rareweak.arrays import Bools
-from rareweak.calibration.calibrator import Calibrated, calibrate
+from rareweak.calibration.calibrator import CalibratedRows, calibrate
 from rareweak.calibration.critical import CriticalValues, find_critical_values
 from rareweak.calibration.distribution import calibration_of
 from rareweak.calibration.held_out import HeldOutNull
@@ -172,7 +172,7 @@ def batch(
     checked, spec = Options(**options), spec_for(alternative)
     rows, null, names = _data_and_null(x, 2, model, reference)
 
-    def result(calibrated: Calibrated) -> Batch:
+    def result(calibrated: CalibratedRows) -> Batch:
         together = across_rows(null, rows, checked, calibrated.seed)
         return Batch(**vars(calibrated.batch(rows.shape[1])), across_rows=together, row_names=names)
 

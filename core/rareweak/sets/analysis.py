@@ -14,7 +14,7 @@ from rareweak.plans import Task
 from rareweak.sets import correlation, scores
 from rareweak.sets.null import NormalNull, ScoreStatistics
 from rareweak.statistics import exact
-from rareweak.statistics.registry import Catalogue, Selection
+from rareweak.statistics.registry import Catalogue, SelectedStatistics
 
 CATALOGUE = Catalogue(
     scores.COLUMNS, defaults=("hc", "ghc", "berk_jones", "min_p", "cauchy"), withheld=("hc_star",)
@@ -26,7 +26,12 @@ _QUICK_SECONDS = 15
 
 
 def against_matrix(
-    z: Floats, matrix: Floats | None, selection: Selection, options: Options, *, stop_early: bool
+    z: Floats,
+    matrix: Floats | None,
+    selection: SelectedStatistics,
+    options: Options,
+    *,
+    stop_early: bool,
 ) -> Task[Result]:
     """Test `z` against N(0, `matrix`), where None stands for the identity."""
     n, spec = len(z), selection.spec
@@ -49,7 +54,9 @@ def against_matrix(
     return Task(exact_seconds + (0 if is_exact else options.draws * null.seconds_per_draw), run)
 
 
-def against_rows(z: Floats, rows: Floats, selection: Selection, options: Options) -> Task[Result]:
+def against_rows(
+    z: Floats, rows: Floats, selection: SelectedStatistics, options: Options
+) -> Task[Result]:
     """Rank `z` among `rows`, which were drawn under the null."""
     if rows.shape[1] != len(z) or not len(rows):
         raise invalid(("null_scores",), f"has shape {rows.shape}, but z has {len(z)} scores.")

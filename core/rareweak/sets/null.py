@@ -18,20 +18,20 @@ from rareweak.sets import correlation, ghc, scores
 from rareweak.statistics import precise, vectorized
 from rareweak.statistics.nulls import UniformNull, one_by_one
 from rareweak.statistics.redrawing import importance_functions_of
-from rareweak.statistics.registry import Selection, SiteScores
+from rareweak.statistics.registry import SelectedStatistics, SiteEvidence
 
 _TERMS_IN_LANES = 12
 
 
-def site_scores(z: Floats) -> SiteScores:
+def site_scores(z: Floats) -> SiteEvidence:
     """The scores, with their two-sided normal p-values."""
-    return SiteScores(z, np.maximum(-special.log_ndtr(-np.abs(z)) - math.log(2), 0.0))
+    return SiteEvidence(z, np.maximum(-special.log_ndtr(-np.abs(z)) - math.log(2), 0.0))
 
 
 class ScoreStatistics:
     """Computes the table of statistics under one correlation matrix; None is the identity."""
 
-    def __init__(self, matrix: Floats | None, selection: Selection) -> None:
+    def __init__(self, matrix: Floats | None, selection: SelectedStatistics) -> None:
         self._series = np.zeros(1) if matrix is None else ghc.inflation_series(matrix)
         self._short_series = self._series[:_TERMS_IN_LANES].astype(np.float32)
         self._selection = selection
@@ -65,7 +65,7 @@ class NormalNull(MonteCarloNull):
     quality = SamplerInfo("simulation", "normal", certified=True)
     step_sizes = (0.6, 1.7)  # these steps mix faster than those of discrete states
 
-    def __init__(self, n: int, matrix: Floats | None, selection: Selection) -> None:
+    def __init__(self, n: int, matrix: Floats | None, selection: SelectedStatistics) -> None:
         """A `matrix` of None stands for the identity."""
         self._n, self.statistics = n, ScoreStatistics(matrix, selection)
         self.importance_functions = importance_functions_of(selection.spec)

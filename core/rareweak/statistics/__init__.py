@@ -1,5 +1,5 @@
 """Statistics by name, the kernels that compute them, and their nulls for independent p-values."""
 
-from rareweak.statistics.registry import SiteScores, register
+from rareweak.statistics.registry import SiteEvidence, register
 
-__all__ = ["SiteScores", "register"]
+__all__ = ["SiteEvidence", "register"]

@@ -1,7 +1,8 @@
 """Every statistic of a set of sites, by name.
 
-A test's kernel names the columns that it fills, and a `Selection` finds each statistic among them.
-A statistic that no kernel knows gets a further column, which NumPy computes from the sites' scores.
+A test's kernel names the columns that it fills, and a `SelectedStatistics` finds each statistic
+among them. A statistic that no kernel knows gets a further column, which NumPy computes from the
+sites' scores.
 """
 
 import math
@@ -23,7 +24,7 @@ LOG_TINY = math.log(math.ulp(0.0))
 _LARGEST_ASINH = math.log(sys.float_info.max)
 
 
-class SiteScores(NamedTuple):
+class SiteEvidence(NamedTuple):
     """What a registered statistic is computed from. Both arrays are [data set, site]."""
 
     z: Floats
@@ -46,7 +47,7 @@ class Definition:
     scale: Scale = Scale()  # noqa: RUF009 - a tuple cannot change
     is_signed: bool = False
     """Whether it has a direction, so that `alternative` chooses its tail."""
-    compute: Callable[[SiteScores], Floats] | None = None
+    compute: Callable[[SiteEvidence], Floats] | None = None
     """None if kernels compute it."""
 
 
@@ -69,7 +70,7 @@ SPARSE_PARTS = ("hc", "berk_jones", "min_p")
 """The members of `combined` that look for a few sites among many."""
 
 
-def register(name: str, compute: Callable[[SiteScores], Floats], *, signed: bool = False) -> None:
+def register(name: str, compute: Callable[[SiteEvidence], Floats], *, signed: bool = False) -> None:
     """Add a statistic that the tests and scans of cohorts and of scores report on request.
 
     It is calibrated on the same draws as the others, with splitting for small p-values. It does
@@ -80,8 +81,8 @@ def register(name: str, compute: Callable[[SiteScores], Floats], *, signed: bool
     name : str
         What to ask for in `statistics`. It must be new.
     compute : callable
-        Takes the `SiteScores` of many data sets, and returns one number for each. Large values are
-        evidence against the null.
+        Takes the `SiteEvidence` of many data sets, and returns one number for each. Large values
+        are evidence against the null.
     signed : bool
         Whether small values are evidence too, so that `alternative` chooses the tail.
 
@@ -109,14 +110,14 @@ def in_column(name: str, columns: Sequence[str], alternative: Alternative = "gre
     return Statistic(name, columns.index(name), tail, definition.scale.to_value)
 
 
-class Selection(NamedTuple):
+class SelectedStatistics(NamedTuple):
     """The statistics that one test computes."""
 
     spec: TestSpec
-    added: tuple[Callable[[SiteScores], Floats], ...]
+    added: tuple[Callable[[SiteEvidence], Floats], ...]
     """For each column after those of the kernel."""
 
-    def complete(self, table: Floats, scores: Callable[[], SiteScores]) -> Floats:
+    def complete(self, table: Floats, scores: Callable[[], SiteEvidence]) -> Floats:
         """The kernel's table with the added columns. `scores` is called only if there are any."""
         if not self.added:
             return table
@@ -149,7 +150,7 @@ class Catalogue:
 
     def select(
         self, names: Sequence[str] | None, alternative: Alternative = "two_sided"
-    ) -> Selection:
+    ) -> SelectedStatistics:
         """Report the named statistics, or the defaults. `combined` is the same either way."""
         checks.choice(alternative, "alternative", get_args(Alternative))
         wanted, offered = self.defaults if names is None else names, self.names
@@ -165,4 +166,4 @@ class Catalogue:
         columns = (*self.columns, *added)
         reported = (in_column(name, columns, alternative) for name in offered if name in wanted)
         combined = (in_column(name, columns, alternative) for name in self.combined)
-        return Selection(TestSpec(tuple(reported), tuple(combined)), tuple(added.values()))
+        return SelectedStatistics(TestSpec(tuple(reported), tuple(combined)), tuple(added.values()))
