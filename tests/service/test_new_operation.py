@@ -61,9 +61,9 @@ def service(tmp_path_factory):
 def test_it_is_a_route(service):
     assert post(service, "/v1/toy/list", count=3) == {"squares": [0, 1, 4]}
     assert_refused(service, "/v1/toy/list", {"count": 0}, "/count", "positive")
-    described = service.get("/openapi.json").json()["paths"]["/v1/toy/list"]["post"]
-    assert described["operationId"] == "squares"
-    assert described["description"] == "List the first squares."
+    entry = service.get("/openapi.json").json()["paths"]["/v1/toy/list"]["post"]
+    assert entry["operationId"] == "squares"
+    assert entry["description"] == "List the first squares."
 
 
 def test_it_is_a_job_with_a_table(service):

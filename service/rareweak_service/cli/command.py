@@ -8,7 +8,7 @@ from typing import Annotated, Any, TypeAlias
 import typer
 
 from rareweak_service.cli.options import Option, build_request
-from rareweak_service.cli.runner import CommandRunner
+from rareweak_service.cli.runner import CommandRunner, without_garbage_collection
 
 CommandBody: TypeAlias = Callable[[dict[str, Any], CommandRunner], None]
 """Takes the request that the options make, chooses its operation, and runs it."""
@@ -64,7 +64,9 @@ def command(
     def decorate(body: CommandBody) -> Callable[..., None]:
         def run(request: str | None, **values: Any) -> None:
             runner = CommandRunner(**{option.name: values[option.name] for option in running})
-            body(build_request(request, options, values), runner)
+            with without_garbage_collection():  # an option that names a file imports the library
+                built = build_request(request, options, values)
+            body(built, runner)
 
         parameters = [_REQUEST, *(option.parameter() for option in (*options, *running))]
         run.__name__, run.__doc__, run.__annotations__ = body.__name__, body.__doc__, {}

@@ -61,14 +61,10 @@ class CommandRunner:
             from rareweak_service.cli.remote import RemoteBackend
 
             return RemoteBackend(self.url)
-        # These imports make many objects and no garbage. Keeping the collector away from them,
-        # now and at exit, shortens a small test.
-        gc.disable()
-        from rareweak_service.cli.local import LocalBackend
+        with without_garbage_collection():
+            from rareweak_service.cli.local import LocalBackend
 
-        gc.freeze()
-        gc.enable()
-        atexit.register(gc.freeze)
+        atexit.register(gc.freeze)  # the collection at exit would be wasted too
         return LocalBackend(self.threads)
 
     def _dataset_id(self, file: FileArgument) -> str:
@@ -103,6 +99,17 @@ class CommandRunner:
             sys.stdout.buffer.write(content)
         if self.plot:
             self.plot.write_bytes(export(self.plot.suffix[1:].lower()))
+
+
+@contextlib.contextmanager
+def without_garbage_collection() -> Iterator[None]:
+    """For importing the library, whose many objects are not garbage and are slow to search."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @contextlib.contextmanager

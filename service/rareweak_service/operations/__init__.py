@@ -1,1 +1,1 @@
-"""Each operation, once, as a function from a request to a result."""
+"""The operations, as functions from a request to a plan. `registry` declares them all."""
