@@ -23,7 +23,7 @@ class Tabular:
 
         This takes the JSON form, so that a stored result need not be rebuilt to be exported.
         """
-        return [result]
+        return [{name: value for name, value in result.items() if name != "inputs"}]
 
     def to_frame(self) -> "pl.DataFrame":
         """The result as a table, with the rows and columns of its CSV and TSV exports.

@@ -1,11 +1,13 @@
 """Long work as independent parts, which may be done in any order and on any machine."""
 
+import dataclasses
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Generic, ParamSpec, Protocol, TypeVar, cast
 
 from rareweak import resources
+from rareweak.inputs import InputFile
 
 Arguments = ParamSpec("Arguments")
 Changed = TypeVar("Changed")
@@ -67,6 +69,15 @@ class Task(Generic[Outcome_co]):
     def then(self, change: Callable[[Outcome_co], Changed]) -> "Task[Changed]":
         """The same work, with `change` applied to its result."""
         return Task(self.seconds, lambda: change(self.run()))
+
+
+def with_inputs(task: Task[Changed], inputs: list[InputFile]) -> Task[Changed]:
+    """The same work, with a result that accounts for the files that were read, if any were."""
+
+    def noted(result: Any) -> Any:
+        return dataclasses.replace(result, inputs=inputs)
+
+    return task.then(noted) if inputs else task
 
 
 class Planned(Protocol[Arguments, Outcome_co]):

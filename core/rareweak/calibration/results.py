@@ -1,9 +1,10 @@
 """What tests return. The service sends these same objects as JSON."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 from rareweak.frames import Record, Tabular
+from rareweak.inputs import InputFile
 
 Method: TypeAlias = Literal[
     "exact", "simulation", "exchangeable", "permutation", "held_out", "splitting"
@@ -89,6 +90,8 @@ class Provenance:
     seed: int
     """The same request with this seed gives the same answer."""
     version: str
+    inputs: list[InputFile] | None = field(default=None, kw_only=True)
+    """Given if files were read: what was used of each, and what was left out."""
 
 
 @dataclass(frozen=True)

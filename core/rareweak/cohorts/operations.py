@@ -93,11 +93,13 @@ def test(
         allele = alleles.counted_allele(variant, calls[:, place], spec.counted)
         return dataclasses.replace(top, allele=allele)
 
-    def with_inputs(result: CohortResult) -> CohortResult:
+    def with_files(result: CohortResult) -> CohortResult:
         top_sites = [with_allele(top) for top in result.top_sites]
-        return dataclasses.replace(result, top_sites=top_sites, joins=joins or None)
+        return dataclasses.replace(
+            result, top_sites=top_sites, joins=joins or None, inputs=cohort.inputs or None
+        )
 
-    return _of_arrays(calls, cohort.labels, cohort.strata, names, spec, checked).then(with_inputs)
+    return _of_arrays(calls, cohort.labels, cohort.strata, names, spec, checked).then(with_files)
 
 
 def _of_arrays(

@@ -9,14 +9,17 @@ from rareweak.data.origin import Origin
 from rareweak.data.phenotypes import Labels, Phenotype, Strata
 from rareweak.data.site_sets import GeneSets, Regions, SlidingWindows
 from rareweak.data.vectors import LabelledVector, SiteScores
+from rareweak.inputs import InputFile, LeftOut
 
 __all__ = [
     "GeneSets",
     "Genotypes",
+    "InputFile",
     "Join",
     "LabelledMatrix",
     "LabelledVector",
     "Labels",
+    "LeftOut",
     "Origin",
     "Phenotype",
     "Regions",

@@ -12,8 +12,10 @@ from rareweak.arrays import Ints
 from rareweak.data import joins
 from rareweak.data.joins import Join
 from rareweak.data.matrices import Genotypes, MatrixView
+from rareweak.data.origin import input_files
 from rareweak.data.phenotypes import PerIndividual
 from rareweak.errors import invalid
+from rareweak.inputs import InputFile
 from rareweak.lazy import pl
 
 
@@ -28,6 +30,7 @@ class Cohort:
     labels: Any
     strata: Any
     joins: list[Join]
+    inputs: list[InputFile]
 
     def choose_sites(self, sites: Sequence[str] | None) -> tuple[Ints, Any, list[Join]]:
         """The columns to test, their names, and every join so far.
@@ -52,6 +55,7 @@ def join_cohort(x: Any, labels: Any, strata: Any) -> Cohort:
         genotypes = genotypes.transposed()
     count, reports = len(genotypes), []
     columns = {"labels": labels, "strata": strata}
+    inputs = [*input_files("x", x), *input_files("labels", labels), *input_files("strata", strata)]
     kept = np.ones(count, dtype=np.bool_)
     for name, given in columns.items():
         if isinstance(given, PerIndividual):
@@ -65,7 +69,7 @@ def join_cohort(x: Any, labels: Any, strata: Any) -> Cohort:
     labels, strata = (
         v if v is None or rows is None else np.asarray(v)[rows] for v in columns.values()
     )
-    return Cohort(genotypes, MatrixView(genotypes, rows), labels, strata, reports)
+    return Cohort(genotypes, MatrixView(genotypes, rows), labels, strata, reports, inputs)
 
 
 def _without_own_columns(genotypes: Genotypes, *others: Any) -> Genotypes:
@@ -74,7 +78,8 @@ def _without_own_columns(genotypes: Genotypes, *others: Any) -> Genotypes:
     if own is None or ids is None:
         return genotypes
     origins = [each.origin for each in others if isinstance(each, PerIndividual) and each.origin]
-    taken = [origin.column for origin in origins if origin.path == own.path and origin.column]
+    shared = [origin.columns for origin in origins if origin.path == own.path]
+    taken = [name for columns in shared for name in columns.get("value", [])]
     if not (taken and ids.is_in(taken).any()):
         return genotypes
     columns = np.flatnonzero(~ids.is_in(taken).to_numpy())

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from rareweak.arrays import Ints
 from rareweak.data.messages import listing, quoted
+from rareweak.data.origin import input_files
 from rareweak.errors import invalid
+from rareweak.inputs import InputFile, LeftOut
 from rareweak.lazy import pl
 
 _EXAMPLES = 5
@@ -53,6 +55,15 @@ def by_id(first: str, ids: pl.Series, second: str, others: pl.Series) -> tuple[I
     matched = int(is_shared.sum())
     return np.array(places), Join(
         first, second, "id", matched, len(left[0]), len(left[1]), examples
+    )
+
+
+def joined_files(join: Join, first: Any, second: Any) -> list[InputFile]:
+    """The records of two arguments whose sites were joined."""
+    only_first = LeftOut("sites", f"not in {join.second}", join.only_first)
+    only_second = LeftOut("sites", f"not in {join.first}", join.only_second)
+    return input_files(join.first, first, only_first) + input_files(
+        join.second, second, only_second
     )
 
 

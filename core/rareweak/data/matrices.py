@@ -81,6 +81,12 @@ class Genotypes(LabelledMatrix):
 
     variants: pl.DataFrame | None = None
     """Each site's `chromosome`, `position`, and `counted` and `other` allele. A table has none."""
+    people: pl.DataFrame | None = None
+    """For each row, those that the file has of `family`, `id`, `father`, `mother` and `sex`.
+
+    All are text but `sex`, which is 1 for male and 2 for female. Null is unknown, as PLINK's 0 is;
+    but the family 0 stays "0", since PLINK matches it as any other.
+    """
 
     @classmethod
     def of(cls, matrix: Any, name: str) -> Genotypes:

@@ -12,6 +12,7 @@ from rareweak.data.joins import Join
 from rareweak.data.matrices import ColumnSource, Genotypes, LabelledMatrix, MatrixView
 from rareweak.data.messages import quoted
 from rareweak.errors import invalid
+from rareweak.inputs import InputFile
 from rareweak.lazy import pl
 
 
@@ -22,6 +23,7 @@ class JoinedScores(NamedTuple):
     correlation: Any
     null_scores: Any
     joins: list[Join] | None
+    inputs: list[InputFile]
 
 
 class JoinedPanel(NamedTuple):
@@ -36,6 +38,7 @@ class JoinedPanel(NamedTuple):
 def join_scores(z: Any, correlation: Any, null_scores: Any) -> JoinedScores:
     """Match by id where both sides have ids, and otherwise by position."""
     ids, reports = site_ids(z), None
+    matrix = correlation if null_scores is None else null_scores
     if null_scores is None:
         name, dense = "correlation", isinstance(correlation, LabelledMatrix)
         correlation, others = square(correlation.in_memory() if dense else correlation, name)
@@ -56,7 +59,10 @@ def join_scores(z: Any, correlation: Any, null_scores: Any) -> JoinedScores:
     if ids is not None and np.isnan(kept).any():
         site = int(np.flatnonzero(np.isnan(z))[0])
         raise invalid(("z", site), f"is nan: {quoted(ids[site])} has no score. Remove it, or scan.")
-    return JoinedScores(kept, correlation, null_scores, reports)
+    inputs = joins.joined_files(
+        reports[0] if reports else joins.by_position("z", name, 0), z, matrix
+    )
+    return JoinedScores(kept, correlation, null_scores, reports, inputs)
 
 
 def join_panel(names: Any, count: int, panel: Any) -> JoinedPanel:

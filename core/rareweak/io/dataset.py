@@ -8,7 +8,7 @@ import math
 import shutil
 import tempfile
 import weakref
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
@@ -19,6 +19,7 @@ from rareweak import cache
 from rareweak.data import GeneSets, LabelledMatrix, LabelledVector, Origin, Phenotype, Regions
 from rareweak.data.container import NO_LIMIT, Container
 from rareweak.errors import InputError
+from rareweak.inputs import LeftOut
 from rareweak.lazy import pl
 
 Found = TypeVar("Found", bound=Container)
@@ -140,8 +141,22 @@ class Dataset:
         weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
         return folder
 
-    def origin(self, column: str | None = None) -> Origin:
-        return Origin(self.path.resolve(), self.format.name, column)
+    def origin(
+        self,
+        columns: Mapping[str, str | list[str] | None] | None = None,
+        left_out: Iterable[LeftOut] = (),
+        format_name: str | None = None,
+    ) -> Origin:
+        """For a reader's container. `columns` gives headers by role; a role with None is unused.
+
+        `format_name` is for a format that a table turned out to have, such as `regenie`.
+        """
+        used = {
+            role: [names] if isinstance(names, str) else names
+            for role, names in (columns or {}).items()
+            if names
+        }
+        return Origin(self.path.resolve(), format_name or self.format.name, used, tuple(left_out))
 
     def contents(self) -> Contents:
         """Describe the files, which also checks them."""

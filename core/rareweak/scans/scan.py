@@ -19,11 +19,13 @@ from rareweak.calibration.seeds import MAX_SEED, seed_or_fresh
 from rareweak.cohorts.analysis import CohortSpec, of_calls
 from rareweak.cohorts.groups import Calls, Groups, as_calls, filled
 from rareweak.cohorts.null import LabelNull
-from rareweak.data import Genotypes, Join, Labels, SiteScores, Strata, alleles
+from rareweak.data import Genotypes, InputFile, Join, Labels, Regions, SiteScores, Strata, alleles
 from rareweak.data.alignment import site_ids
 from rareweak.data.alleles import Counted
 from rareweak.data.cohort import join_cohort
+from rareweak.data.joins import joined_files
 from rareweak.data.matrices import ColumnSource
+from rareweak.data.origin import input_files
 from rareweak.data.scores import join_panel
 from rareweak.errors import InputError, invalid
 from rareweak.scans.inputs import Sets, site_names, site_sets
@@ -102,6 +104,7 @@ def of_scores(z: SiteScores | ArrayLike, sets: Sets, **options: Any) -> ScanResu
 class _Scan(abc.ABC):
     assumes: str
     _joins: list[Join]
+    _inputs: list[InputFile]
     _counted_allele: str | None = None
 
     def __init__(self, sets: Sets, n: int, names: Any, variants: Any, choices: TestOptions) -> None:
@@ -112,6 +115,7 @@ class _Scan(abc.ABC):
             raise invalid(("sets",), "is empty.")
         limits.require("sets", len(listed), "sets")
         self._sets = listed
+        self._set_inputs = input_files("regions" if isinstance(sets, Regions) else "sets", sets)
         self._columns = [checks.indices(each.sites, "sets", 1, n, "sites") for each in listed]
         self._sizes = np.array([len(columns) for columns in self._columns], dtype=np.float64)
 
@@ -173,6 +177,7 @@ class _Scan(abc.ABC):
             parts,
             self._joins,
             self._counted_allele,
+            inputs=[*self._inputs, *self._set_inputs] or None,
         )
 
     def _name(self, site: int) -> str:
@@ -231,6 +236,7 @@ class CohortScan(_Scan):
         self._x, self._groups = cohort.x, Groups.of(cohort.labels, cohort.strata, individuals)
         self._question = CohortSpec.of(statistics, alternative, counted)
         self._joins, self._counted_allele = cohort.joins, alleles.DESCRIPTIONS[counted]
+        self._inputs = cohort.inputs
 
     @property
     def seconds(self) -> float:
@@ -277,10 +283,11 @@ class ScoreScan(_Scan):
         self._selection = CATALOGUE.select(None)
         n, variants = len(self._z), z.variants if isinstance(z, SiteScores) else None
         names = site_names(site_ids(z), sites, n)
-        self._panel, self._joins = None, []
+        self._panel, self._joins, self._inputs = None, [], input_files("z", z)
         if panel is not None:
             joined = join_panel(names, n, panel)
             self._panel, self._joins = joined.panel, [joined.join]
+            self._inputs = joined_files(joined.join, z, panel)
             variants = joined.variants if variants is None else variants
             if self._panel.shape[1] != n:
                 raise invalid(("panel",), f"has {self._panel.shape[1]} sites, but z has {n}.")

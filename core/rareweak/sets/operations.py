@@ -10,7 +10,7 @@ from rareweak.calibration.options import Options, TestOptions
 from rareweak.data import LabelledMatrix, LabelledVector
 from rareweak.data.scores import join_scores
 from rareweak.errors import InputError, invalid
-from rareweak.plans import Task, planned
+from rareweak.plans import Task, planned, with_inputs
 from rareweak.sets import correlation as correlations
 from rareweak.sets.analysis import CATALOGUE, MAX_SCORE, against_matrix, against_rows
 from rareweak.sets.results import SetsResult
@@ -63,7 +63,7 @@ def test(
     >>> sets.test([3.1, 2.7, -0.4], ld, seed=1).combined.reject
     True
     """
-    z, correlation, null_scores, joins = join_scores(z, correlation, null_scores)
+    z, correlation, null_scores, joins, inputs = join_scores(z, correlation, null_scores)
     checked, scores = Options(**options), checks.bounded(z, "z", 1, MAX_SCORE)
     selection = CATALOGUE.select(statistics)
     if not len(scores):
@@ -80,4 +80,4 @@ def test(
     else:
         matrix = None if correlation is None else correlations.checked(correlation, len(scores))
         task = against_matrix(scores, matrix, selection, checked, stop_early=False)
-    return task.then(lambda result: SetsResult(**vars(result), joins=joins))
+    return with_inputs(task.then(lambda result: SetsResult(**vars(result), joins=joins)), inputs)

@@ -13,6 +13,7 @@ from rareweak.data import (
     Genotypes,
     Phenotype,
 )
+from rareweak.data.people import pedigree
 from rareweak.data.variants import variant_ids
 from rareweak.errors import InputError
 from rareweak.io.dataset import Dataset, FileFormat, Selection
@@ -53,7 +54,9 @@ def _genotypes(dataset: Dataset, _selection: Selection) -> Genotypes:
     columns = {"chromosome": 0, "id": 1, "counted": 4, "other": 5}
     sites = pl.DataFrame({name: bim.texts(column) for name, column in columns.items()})
     sites = sites.with_columns(position=bim.positions(3))
-    return Genotypes(_Bed(files["bed"], shape), fam.texts(1), variant_ids(sites), sites.drop("id"))
+    people = pedigree(*(fam.texts(column) for column in range(5)))
+    calls = _Bed(files["bed"], shape)
+    return Genotypes(calls, people["id"], variant_ids(sites), sites.drop("id"), people)
 
 
 def phenotype(path: Path, limit: int) -> Phenotype:

@@ -53,7 +53,9 @@ def _phenotype(dataset: Dataset, selection: Selection) -> Phenotype:
     column = table.column(selection.column)
     is_plink = table.find("iid") is not None or table.id_column == 1
     header = table.header[column] if table.header and selection.column else None
-    return Phenotype(table.values(column), table.ids, is_plink, origin=dataset.origin(header))
+    return Phenotype(
+        table.values(column), table.ids, is_plink, origin=dataset.origin({"value": header})
+    )
 
 
 FORMAT = FileFormat(
