@@ -12,7 +12,8 @@ import scipy
 from numpy.typing import DTypeLike, NDArray
 
 from rareweak import checks
-from rareweak.arrays import Ints
+from rareweak.arrays import Bools, Ints
+from rareweak.data import chromosomes
 from rareweak.data.container import NO_LIMIT, Container, require_size
 from rareweak.errors import InputError
 from rareweak.lazy import pl
@@ -97,6 +98,12 @@ class Genotypes(LabelledMatrix):
             return cls(**vars(matrix))
         is_matrix = len(getattr(matrix, "shape", ())) == 2
         return cls(matrix if is_matrix else checks.numeric(matrix, name, 2))
+
+    def on_x_or_y(self) -> Bools:
+        """Which sites are on Y, or on X and not marked as pseudo-autosomal. A table has none."""
+        if self.variants is None:
+            return np.zeros(self.shape[1], dtype=np.bool_)
+        return chromosomes.of_variants(self.variants).is_on("X", "Y")
 
     def transposed(self) -> Self:
         if self.variants is not None:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from rareweak.arrays import Floats
-from rareweak.data.variants import sorted_chromosomes
+from rareweak.data.chromosomes import sorted_chromosomes
 from rareweak.scans.results import ScanResult, SetResult
 
 if TYPE_CHECKING:

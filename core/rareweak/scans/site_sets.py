@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from rareweak import checks, limits
 from rareweak.arrays import Ints
-from rareweak.data.variants import plain_chromosome, sorted_chromosomes
+from rareweak.data.chromosomes import ChromosomeColumn, sorted_chromosomes
 
 
 class SiteSet(NamedTuple):
@@ -85,10 +85,13 @@ def in_regions(
     >>> gene.sites.tolist()
     [1]
     """
-    genome = _by_chromosome(chromosomes, positions)
+    spans = list(regions)
+    own = ChromosomeColumn([span[1] for span in spans], [span[2] for span in spans])
+    genome, of_sites = _by_chromosome(chromosomes, positions, own)
+    plain = own.names(of_sites)
     pieces: dict[str, list[tuple[str, int, int]]] = {}
-    for name, chromosome, start, end in regions:
-        pieces.setdefault(name, []).append((plain_chromosome(chromosome), start, end))
+    for (name, _, start, end), code in zip(spans, own.codes.tolist(), strict=True):
+        pieces.setdefault(name, []).append((plain[code], start, end))
     return [_within(name, spans, genome) for name, spans in pieces.items()]
 
 
@@ -119,7 +122,7 @@ def in_windows(
     """
     width = checks.integer(width, "width", 1, 2**40)
     step = checks.integer(-(-width // 2) if step is None else step, "step", 1, width)
-    genome = _by_chromosome(chromosomes, positions)
+    genome, _ = _by_chromosome(chromosomes, positions)
     windows: list[SiteSet] = []
     for chromosome, (_, places) in genome.items():
         # Each site adds the windows that hold it but not the site before.
@@ -139,16 +142,18 @@ _Genome = dict[str, tuple[Ints, Ints]]
 """For each chromosome, its columns and their positions, in order."""
 
 
-def _by_chromosome(chromosomes: ArrayLike, positions: ArrayLike) -> _Genome:
+def _by_chromosome(
+    chromosomes: ArrayLike, positions: ArrayLike, regions: ChromosomeColumn | None = None
+) -> tuple[_Genome, ChromosomeColumn]:
     places = checks.indices(positions, "positions", 1, 2**40, "positions")
-    spelled, codes = np.unique(np.asarray(chromosomes), return_inverse=True)
-    names = np.array([plain_chromosome(name) for name in spelled])
+    column = ChromosomeColumn(chromosomes, places)
+    names = np.array(column.names(regions))
     genome = {}
     for name in sorted_chromosomes(names.tolist()):
-        columns = np.flatnonzero((names == name)[codes])
+        columns = np.flatnonzero((names == name)[column.codes])
         columns = columns[np.argsort(places[columns], kind="stable")]
         genome[name] = columns, places[columns]
-    return genome
+    return genome, column
 
 
 def _within(name: str, spans: list[tuple[str, int, int]], genome: _Genome) -> SiteSet:
