@@ -44,11 +44,14 @@ async def _answer(operation: Operation, body: Any, request: Request) -> Response
     export_format = "json" if operation.is_job else formats.negotiate(request)
 
     def run() -> Response:
-        result = plans.carry_out(operation.plan(body), lambda: None)
+        plan = operation.plan(body)
+        result = plan.run() if isinstance(plan, plans.Task) else plans.carry_out(plan, lambda: None)
         return formats.respond(operation.name, encode(result), export_format)
 
     is_small = len(request.scope["body"]) < _EVENT_LOOP_BODY_BYTES and not request.scope["datasets"]
     if is_small and operation.try_on_event_loop and operation.try_on_event_loop(body):
+        if not operation.is_job:  # never long, so it needs none of the guards below
+            return run()
         # The library raises before it builds or simulates anything, so the loop is never blocked.
         with (
             contextlib.suppress(cache.MissError, WorkLimitError),

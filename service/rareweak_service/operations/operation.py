@@ -29,7 +29,7 @@ class Operation:
     description: str = ""
     """Of the route, in OpenAPI. A job is described by its request's docstring."""
     is_job: bool = True
-    """Whether it may be sent to /v1/jobs."""
+    """Whether it may be sent to /v1/jobs. Only an operation that is never long should say no."""
     part: Any = Any
     """The type to read a stored part of the plan back as. `Any` leaves it as plain JSON."""
     picture: Callable[[Any], Any] | None = None
