@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
-PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal
+# A worker for each core, so further BLAS threads would only spin.
+PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal
 
 export PATH := $(PATH):$(CURDIR)/.venv/tools/bin:$(CURDIR)/.venv/snakemake/bin
 TYPESCRIPT := examples/clients/typescript

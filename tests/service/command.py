@@ -3,18 +3,23 @@
 import csv
 import os
 import subprocess
+import tempfile
+from pathlib import Path
 
-from tests.service.server import RAREWEAK
+from tests.service.server import RAREWEAK, started
 
 
 def run(*arguments, **environment):
-    return subprocess.run(
-        [RAREWEAK, *map(str, arguments)],
-        env=os.environ | {"COLUMNS": "300"} | environment,
-        capture_output=True,
-        text=True,
-        check=False,
-    )
+    """With an `environment`, the process is fresh, since Python reads some of it at start-up."""
+    command = [RAREWEAK, *map(str, arguments)]
+    with tempfile.NamedTemporaryFile() as out, tempfile.NamedTemporaryFile() as errors:
+        variables = os.environ | {"COLUMNS": "300"} | environment
+        process = started(
+            command, fresh=bool(environment), env=variables, stdout=out, stderr=errors
+        )
+        code = process.wait()
+        texts = (Path(file.name).read_text() for file in (out, errors))
+        return subprocess.CompletedProcess(command, code, *texts)
 
 
 def output(*arguments):

@@ -1,7 +1,9 @@
 import pytest
 
+from tests.service import server
 from tests.service.postgres import running_postgres
-from tests.service.server import running_service
+
+server.forking = True
 
 
 @pytest.hookimpl(tryfirst=True)  # before `-m` selects
@@ -13,11 +15,12 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture(scope="session")
 def client():
-    with running_service() as client:
+    """Not forked, so that most tests talk to a service that started as a user's does."""
+    with server.running_service(options={"fresh": True}) as client:
         yield client
 
 
 @pytest.fixture(scope="session")
 def postgres():
-    with running_postgres() as server:
-        yield server
+    with running_postgres() as running:
+        yield running

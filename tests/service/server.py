@@ -1,6 +1,7 @@
 """Real `rareweak` processes on loopback."""
 
 import contextlib
+import http.client
 import json
 import os
 import socket
@@ -12,7 +13,12 @@ from pathlib import Path
 
 import httpx
 
+from tests.service.forked import Forked
+
 RAREWEAK = str(Path(sys.executable).with_name("rareweak"))
+
+forking = False
+"""Whether `rareweak` starts by a fork. Tests turn it on; benchmarks measure true starts."""
 
 
 def free_port():
@@ -33,19 +39,29 @@ def variables(**settings):
     return {f"RAREWEAK_{name.upper()}": str(value) for name, value in settings.items()}
 
 
-class Process(subprocess.Popen):
-    """Its log goes to a file, and it is ended when its `with` block is."""
+def started(command, *, fresh=False, **options):
+    """`subprocess.Popen`, or a fork that acts like it. A `fresh` process loads all by itself."""
+    can_fork = forking and not fresh and options.keys() == {"env", "stdout", "stderr"}
+    return (Forked if can_fork and command[0] == RAREWEAK else subprocess.Popen)(command, **options)
+
+
+class Process:
+    """A `started` process whose log goes to a file, and which is ended when its `with` block is."""
 
     def __init__(self, command, environment, **options):
-        self.log_file = tempfile.TemporaryFile("a+b")  # noqa: SIM115
+        self.log_file = tempfile.NamedTemporaryFile("a+b")  # noqa: SIM115
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("RAREWEAK_")}
-        super().__init__(
-            command,
-            env=inherited | environment,
-            stdout=subprocess.DEVNULL,
-            stderr=self.log_file,
-            **options,
-        )
+        with Path(os.devnull).open("wb") as nowhere:
+            self._process = started(
+                command,
+                env=inherited | environment,
+                stdout=nowhere,
+                stderr=self.log_file,
+                **options,
+            )
+
+    def __getattr__(self, name):
+        return getattr(self._process, name)
 
     def log(self):
         return os.pread(self.log_file.fileno(), 2**28, 0).decode()
@@ -53,6 +69,9 @@ class Process(subprocess.Popen):
     def events(self, name):
         lines = [json.loads(line) for line in self.log().split("\n")[:-1]]
         return [line for line in lines if line["event"] == name]
+
+    def __enter__(self):
+        return self
 
     def __exit__(self, *error):
         self.terminate()
@@ -103,6 +122,24 @@ def running_worker(**settings):
 
 def send(client, path, content):
     return client.post(path, content=content, headers={"Content-Type": "application/json"})
+
+
+@contextlib.contextmanager
+def request_in_hand(client, path, body):
+    """A connection whose request the service has admitted, which it shows by 100 Continue."""
+    content = json.dumps(body).encode()
+    headers = {"Content-Type": "application/json", "Content-Length": len(content)}
+    connection = http.client.HTTPConnection("127.0.0.1", client.base_url.port, timeout=300)
+    with contextlib.closing(connection):
+        connection.request("POST", path, headers=headers | {"Expect": "100-continue"})
+        assert connection.sock.recv(100) == b"HTTP/1.1 100 Continue\r\n\r\n"
+        connection.send(content)
+        yield connection
+
+
+def answer_on(connection):
+    with connection.getresponse() as answer:
+        return httpx.Response(answer.status, headers=answer.getheaders(), content=answer.read())
 
 
 def post(client, path, **body):

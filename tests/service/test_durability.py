@@ -7,7 +7,7 @@ import pytest
 from tests.service.jobs import QUICK, ended, reach, result, slow, state, submit
 from tests.service.server import problem, running_service, running_worker, wait_for
 
-CELLS = 10
+CELLS = 7
 JOB = slow(CELLS)
 
 

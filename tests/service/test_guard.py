@@ -3,16 +3,21 @@
 import gzip
 import json
 import re
-import socket
-import subprocess
-import time
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from tests.service.command import run
 from tests.service.jobs import QUICK, ended, slow, submit
-from tests.service.server import RAREWEAK, problem, running_service, send, upload_text, wait_for
+from tests.service.server import (
+    answer_on,
+    problem,
+    request_in_hand,
+    running_service,
+    send,
+    upload_text,
+    wait_for,
+)
 from tests.support import ROOT
 
 ROUTES = [
@@ -79,11 +84,9 @@ def test_neither_log_nor_disk_holds_a_key_and_the_log_no_data(locked):
 
 @pytest.mark.parametrize("host", ["0.0.0.0", "::", "example.org"])
 def test_without_keys_it_refuses_to_listen_beyond_loopback(host):
-    run = subprocess.run(
-        [RAREWEAK, "serve", "--host", host], capture_output=True, text=True, check=False
-    )
-    assert run.returncode == 2
-    assert "RAREWEAK_API_KEYS" in run.stderr
+    refused = run("serve", "--host", host)
+    assert refused.returncode == 2
+    assert "RAREWEAK_API_KEYS" in refused.stderr
 
 
 def test_without_keys_other_sites_are_refused(client):
@@ -127,12 +130,8 @@ def test_limits_on_jobs():
 
 def test_overload_is_refused_and_a_client_that_leaves_frees_its_place():
     """The long request would run for hours."""
-    body = json.dumps(LONG).encode()
-    head = "POST /v1/ising/test HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
     with running_service(max_requests=1, max_seconds=10**6) as client:
-        with socket.create_connection(("127.0.0.1", client.base_url.port)) as connection:
-            connection.sendall(f"{head}Content-Length: {len(body)}\r\n\r\n".encode() + body)
-            time.sleep(1)
+        with request_in_hand(client, "/v1/ising/test", LONG):
             refused = client.post("/v1/ising/test", json=SMALL)
             problem(refused, 503)
             assert refused.headers["retry-after"]
@@ -142,13 +141,14 @@ def test_overload_is_refused_and_a_client_that_leaves_frees_its_place():
 
 def test_shutdown_answers_the_requests_in_hand_and_ends_streams():
     body = LONG | {"draws": 100_000, "smallest_p": 1}
-    with running_service(shutdown_seconds=250) as client, ThreadPoolExecutor() as pool:
-        with client.stream("GET", submit(client, slow(400)) + "/events") as events:
-            answer = pool.submit(client.post, "/v1/ising/test", json=body)
-            time.sleep(0.5)
+    with running_service(shutdown_seconds=250) as client:
+        with (
+            client.stream("GET", submit(client, slow(400)) + "/events") as events,
+            request_in_hand(client, "/v1/ising/test", body) as connection,
+        ):
             client.process.terminate()
             assert b"succeeded" not in events.read()
-        assert answer.result().json()["calibration"]["draws"] == 100_000
+            assert answer_on(connection).json()["calibration"]["draws"] == 100_000
         client.process.wait()
         assert client.process.events("worker stopped")
         assert '"error"' not in client.process.log()
@@ -157,12 +157,10 @@ def test_shutdown_answers_the_requests_in_hand_and_ends_streams():
 def test_a_request_that_outlasts_the_shutdown_is_told_to_retry():
     with (
         running_service(shutdown_seconds=1, max_seconds=10**6) as client,
-        ThreadPoolExecutor() as pool,
+        request_in_hand(client, "/v1/ising/test", LONG) as connection,
     ):
-        answer = pool.submit(client.post, "/v1/ising/test", json=LONG)
-        time.sleep(2)
         client.process.terminate()
-        problem(answer.result(), 503)
+        problem(answer_on(connection), 503)
         client.process.wait(60)
 
 
@@ -174,7 +172,7 @@ def counted(client, name, **labels):
 
 @pytest.mark.parametrize("processes", [1, 2])
 def test_metrics_count_over_all_processes(processes):
-    with running_service(processes=processes) as client:
+    with running_service(processes=processes, options={"fresh": processes > 1}) as client:
         client.headers["Connection"] = "close"
         paths = [submit(client, QUICK) for _ in range(8)]
         assert {ended(client, path)["status"] for path in paths} == {"succeeded"}

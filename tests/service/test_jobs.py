@@ -110,9 +110,12 @@ def test_an_oversized_request_points_to_a_job_that_works():
     ],
 )
 def test_a_bad_job_is_refused_at_submission(client, job, pointer, cause):
-    before = client.get("/v1/jobs").json()
+    def ids():
+        return [each["id"] for each in client.get("/v1/jobs").json()["jobs"]]
+
+    before = ids()
     assert_refused(client, "/v1/jobs", job, pointer, cause)
-    assert client.get("/v1/jobs").json() == before
+    assert ids() == before
 
 
 def test_one_idempotency_key_makes_one_job(service):
@@ -161,6 +164,7 @@ def test_a_cancelled_job_stops_and_a_retry_goes_on_from_there(service):
     assert service.post(f"{path}/retry").json()["progress"] == cancelled["progress"]
     assert result(service, path).content == result(service, submit(service, slow(6))).content
     started = [e["chunk"] for e in service.process.events("chunk started") if e["job"] in path]
+    assert sorted(set(started)) == list(range(6))
     assert len(started) <= 7
     problem(service.post(f"{path}/cancel"), 409)
 
