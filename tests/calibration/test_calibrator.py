@@ -22,7 +22,7 @@ from rareweak.calibration.null import (
 )
 from rareweak.calibration.options import Options
 from rareweak.calibration.pool import Pool
-from tests.support import assert_level
+from tests.support import assert_level, assert_levels
 
 QUALITY = SamplerInfo("simulation", "normal", certified=True)
 PARTS = tuple(Statistic(name, column) for column, name in enumerate("abc"))
@@ -93,18 +93,20 @@ def test_a_value_equal_to_a_draw_up_to_rounding_is_a_tie():
 
 def test_combined_holds_its_level_with_few_draws(rng):
     results = [
-        calibrated(Normals(), rng.standard_normal((1, 3)), Options(seed, 59))[0]
-        for seed in range(3000)
+        calibrated(Normals(), rng.normal(mean, 1, (1, 3)), Options(seed, 59))[0]
+        for seed, mean in enumerate([2.5] * 50 + [0] * 3200)
     ]
-    assert_level([result.combined.p_value for result in results], at_least=0.5)
-    assert_level([result.statistics["a"].p_value for result in results], at_least=1)
+    combined = [result.combined.p_value for result in results]
+    assert_level(combined[50:], signal=combined[:50], at_least=0.5)
+    single = [result.statistics["a"].p_value for result in results]
+    assert_level(single[50:], signal=single[:50], at_least=1)
 
 
 def test_stopping_early_holds_the_level_and_spares_most_draws(rng):
-    data = np.vstack([rng.standard_normal((2000, 3)), [9, 0, 0]])
-    *rows, strong = calibrated(Normals(depends_on_data=True), data, Options(1, 2000))
-    assert_level([row.combined.p_value for row in rows], at_least=1)
-    assert_level([row.statistics["b"].p_value for row in rows], at_least=1)
+    data = np.vstack([rng.normal(2.5, 1, (50, 3)), rng.standard_normal((3200, 3)), [9, 0, 0]])
+    result = calibrated(Normals(depends_on_data=True), data, Options(1, 2000))
+    planted, (*rows, strong) = result[:50], result[50:]
+    assert_levels(rows, signal=planted, at_least=1)
     assert np.mean([row.combined.draws for row in rows]) < 500
     assert strong.statistics["a"].p_value == 1 / 2001
     assert strong.statistics["a"].at_floor

@@ -21,6 +21,7 @@ def test_site_p_values_and_scores_are_those_of_enumeration(seed, stratum_count):
     assume(counts.std(axis=0).any())
     found = cohorts.test(x, labels, strata=strata, **QUICK)
     assert [s.site for s in found.dropped_sites] == list(np.flatnonzero(counts.std(axis=0) == 0))
+    assert len(found.top_sites) == 6 - len(found.dropped_sites)
     for site in found.top_sites:
         assert site.p_value == pytest.approx(naive.site_p_values(x, every)[own, site.site])
         assert site.z == pytest.approx(stats.zscore(counts[:, site.site])[own], abs=1e-9)
@@ -46,6 +47,7 @@ def test_p_values_are_those_of_every_permutation(rng):
         assert_tail(found.statistics[name].p_value, reached)
     burden = (every @ x).sum(axis=1)
     assert_tail(found.statistics["magnetization"].p_value, burden >= burden[own])
+    assert len(found.top_sites) == 5
     for site in found.top_sites:
         assert_tail(site.adjusted_p_value, u.min(axis=1) <= site.p_value + 1e-9)
 

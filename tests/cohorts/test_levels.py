@@ -1,73 +1,100 @@
-"""Rejection rates where there is no signal."""
+"""Rejection rates without signal, and with it."""
+
+import functools
 
 import numpy as np
 import pytest
 from bed_reader import open_bed
+from scipy import stats
 
 from rareweak import cohorts
 from tests.support import assert_levels, european_haplotypes, real_data, real_table
 
-REPEATS = [400, pytest.param(4000, marks=pytest.mark.long)]
+# No two cohorts share a null, so each repeat takes milliseconds, and there are many set-ups.
+EFFORTS = pytest.mark.parametrize(
+    ("repeats", "within"), [(800, 1.6), pytest.param(10_000, 1.2, marks=pytest.mark.long)]
+)
 QUICK = {"draws": 199, "smallest_p": 1}
+SIGNALS = 30
 
 
 def lct_genotypes():
     return open_bed(real_data("lct_genotypes/LCT.bed")).read()[:, ::3]
 
 
+def labels_for(rng, x, share_of_cases, effect):
+    """The cases are those with the highest liability, which grows with the count of alleles."""
+    liability = rng.normal(size=len(x))
+    if effect:
+        liability += effect * stats.zscore(np.nansum(x, axis=1))
+    return liability > np.quantile(liability, 1 - share_of_cases)
+
+
+def check(tested, repeats, effect, **options):
+    """`tested` takes a seed and an effect."""
+    signal = [tested(seed, effect) for seed in range(SIGNALS)]
+    assert_levels((tested(seed, 0) for seed in range(repeats)), signal=signal, **options)
+
+
 REAL = {
-    "lct_genotypes": lct_genotypes,
-    "lct_haplotypes": lambda: european_haplotypes()[:, 3000:4000],
-    "laml": lambda: real_table("laml/laml_binary.tsv.gz")[2],
+    "lct_genotypes": (lct_genotypes, 0.3),
+    "lct_haplotypes": (lambda: european_haplotypes()[:, 3000:4000], 0.3),
+    "laml": (lambda: real_table("laml/laml_binary.tsv.gz")[2], 5),
 }
 
 
-@pytest.mark.parametrize("repeats", REPEATS)
+@EFFORTS
 @pytest.mark.parametrize("name", REAL)
-def test_random_labels_of_real_data(rng, name, repeats):
-    x = REAL[name]()
-    labels = np.arange(len(x)) < len(x) // 4
-    results = [cohorts.test(x, rng.permutation(labels), seed=s, **QUICK) for s in range(repeats)]
-    assert_levels(results, at_least=0.5)
+def test_labels_of_real_data(rng, name, repeats, within):
+    read, effect = REAL[name]
+    x = read()
+
+    def tested(seed, effect):
+        return cohorts.test(x, labels_for(rng, x, 0.25, effect), seed=seed, **QUICK)
+
+    check(tested, repeats, effect, at_least=0.5, within=within)
 
 
-GENOTYPES = {
-    "common": lambda rng: rng.binomial(2, np.linspace(0.05, 0.5, 60), (600, 60)),
-    "rare": lambda rng: rng.binomial(2, np.geomspace(0.001, 0.02, 100), (600, 100)),
-    "in strong LD": lambda rng: rng.permutation(lct_genotypes()),
+POPULATIONS = {
+    "common": lambda rng: rng.binomial(2, np.linspace(0.05, 0.5, 60), (20_000, 60)),
+    "rare": lambda rng: rng.binomial(2, np.geomspace(0.001, 0.02, 100), (20_000, 100)),
+    "in strong LD": lambda rng: lct_genotypes(),
 }
 
 
-@pytest.mark.parametrize("repeats", REPEATS)
-@pytest.mark.parametrize("share_of_cases", [0.15, 0.5, 0.85])
-@pytest.mark.parametrize("kind", GENOTYPES)
-def test_controls_with_many_more_missing_calls(rng, kind, share_of_cases, repeats):
-    def tested(seed):
-        x = GENOTYPES[kind](rng).astype(float)
-        labels = np.arange(len(x)) < share_of_cases * len(x)
-        x[rng.random(x.shape) < np.where(labels, 0.01, 0.3)[:, np.newaxis]] = np.nan
-        return cohorts.test(x, labels, seed=seed, **QUICK)
+def badly_called(rng, population, share_of_cases, seed, effect, **options):
+    """The test of a cohort whose controls lack 30% of their calls, and whose cases lack 1%."""
+    x = rng.choice(population, min(600, len(population)), replace=False).astype(float)
+    labels = labels_for(rng, x, share_of_cases, effect)
+    x[rng.random(x.shape) < np.where(labels, 0.01, 0.3)[:, np.newaxis]] = np.nan
+    return cohorts.test(x, labels, seed=seed, **QUICK, **options)
 
-    assert_levels(map(tested, range(repeats)))
+
+@EFFORTS
+@pytest.mark.parametrize("share_of_cases", [0.15, 0.5, 0.85])
+@pytest.mark.parametrize("kind", POPULATIONS)
+def test_controls_with_many_more_missing_calls(rng, kind, share_of_cases, repeats, within):
+    tested = functools.partial(badly_called, rng, POPULATIONS[kind](rng), share_of_cases)
+    # A rare allele can stand out only in the smaller group.
+    effect = (0.5 if kind == "in strong LD" else 2) * np.sign(0.6 - share_of_cases)
+    check(tested, repeats, effect, within=within)
+
+
+@EFFORTS
+def test_hc_star_of_rare_sites_with_badly_called_controls(rng, repeats, within):
+    population = POPULATIONS["rare"](rng)
+    tested = functools.partial(badly_called, rng, population, 0.85, statistics=["hc_star"])
+    check(tested, repeats, -2, within=within)
 
 
 def test_strata_remove_confounding(rng):
     strata = np.arange(400) % 2
     statistics = ["hc", "berk_jones", "magnetization", "centered"]
 
-    def tested(seed, **given):
-        x = rng.binomial(2, np.where(strata, 0.4, 0.1)[:, np.newaxis], (400, 10))
-        labels = rng.random(400) < np.where(strata, 0.7, 0.3)
-        return cohorts.test(x, labels, seed=seed, statistics=statistics, **QUICK, **given)
+    def tested(seed, effect, strata=strata, groups=strata):
+        labels = rng.random(400) < np.where(groups, 0.7, 0.3)
+        x = rng.binomial(2, (np.where(groups, 0.4, 0.1) + effect * labels)[:, None], (400, 10))
+        return cohorts.test(x, labels, strata=strata, seed=seed, statistics=statistics, **QUICK)
 
-    assert tested(0).combined.reject
-    assert_levels([tested(seed, strata=strata) for seed in range(400)], at_least=0.7)
-
-
-def test_hc_star_of_rare_sites_with_badly_called_controls(rng):
-    def tested(seed):
-        x, labels = GENOTYPES["rare"](rng).astype(float), np.arange(600) < 510
-        x[rng.random(x.shape) < np.where(labels, 0.01, 0.3)[:, np.newaxis]] = np.nan
-        return cohorts.test(x, labels, seed=seed, statistics=["hc_star"], **QUICK)
-
-    assert_levels(map(tested, range(600)))
+    assert tested(0, 0, strata=None).combined.reject
+    check(tested, 3200, 0.05, at_least=0.7)

@@ -60,6 +60,7 @@ def test_critical_values_are_where_the_test_begins_to_reject(model, alternative)
     options = {"alternative": alternative, "seed": 3, "level": 0.1}
     bounds = ising.describe(model, **options).critical_values
     rows = ising.batch(ising.sample(model, 500, seed=1).samples, model, **options).rows
+    assert bounds.keys() == rows[0].statistics.keys()
     for name, critical in bounds.items():
         lower = -np.inf if critical.lower is None else critical.lower
         upper = np.inf if critical.upper is None else critical.upper

@@ -61,14 +61,21 @@ def test_bad_references(arguments, cause):
         ising.test([1, 0], **arguments)
 
 
-@pytest.mark.parametrize("splits", [5, pytest.param(50, marks=pytest.mark.long)])
-def test_reference_rows_hold_the_level_on_real_haplotypes(rng, splits):
+@pytest.mark.parametrize(
+    ("splits", "within"), [(10, 1.5), pytest.param(100, 1.15, marks=pytest.mark.long)]
+)
+def test_reference_rows_hold_the_level_on_real_haplotypes(rng, splits, within):
     haplotypes = european_haplotypes()
     haplotypes = haplotypes[:, haplotypes.mean(axis=0) > 0.002][:, ::5]
-    rows = []
+    null, signal = [], []
     for _ in range(splits):
         tested, panel = np.split(rng.permutation(haplotypes), [200])
-        rows += ising.batch(tested, reference=panel, alternative="two_sided").rows
-    assert_levels(rows, draws=400 * splits)
+        planted = tested[:5] | (rng.random(tested[:5].shape) < 0.3)
+        rows = ising.batch(np.vstack([tested, planted]), reference=panel, alternative="two_sided")
+        null += rows.rows[:200]
+        signal += rows.rows[200:]
+    options = {"draws": 400 * splits, "within": within}
+    assert_levels(null, signal=signal, **options)
     # Most haplotypes are copies of a few, so one statistic's tail can be a single large tie.
-    assert_level([row.combined.p_value for row in rows], at_least=0.5, draws=400 * splits)
+    null, signal = ([row.combined.p_value for row in rows] for rows in (null, signal))
+    assert_level(null, signal=signal, at_least=0.5, **options)

@@ -1,4 +1,7 @@
-"""Null rejection rates, on data from samplers that owe nothing to rareweak."""
+"""Rejection rates, on data from samplers that owe nothing to rareweak."""
+
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 import pytest
@@ -6,7 +9,7 @@ from scipy import linalg
 
 from rareweak import ising
 from tests.ising import hard_models, naive
-from tests.support import assert_level
+from tests.support import assert_levels
 
 
 def blocks_of(size, scale):
@@ -33,48 +36,69 @@ def curie_weiss(theta, fields):
     return build
 
 
-# The sampler, the model, the rows, and the least share of the level that the tests must use: less
-# than all of it where a statistic is discrete.
+class Case(NamedTuple):
+    sampler: str
+    build: Callable
+    at_least: float
+    """The share of the level that the tests must use: less than all where they are discrete."""
+    pushed: float
+    """The share of sites that a signal sets."""
+    power: float = 0.5
+    rows: int = 4000
+    draws: int = 29_999
+    within: float = 1.3
+
+
+# Under exchangeable draws each row has a null of its own, which costs more. A signal does not
+# always carry a model with two phases into the other, so there the power is lower.
 CASES = {
-    "exact law": ("none", curie_weiss(1.0, (0, 0)), 4000, 0.8),
-    "auxiliary": ("auxiliary", curie_weiss(1.5, (0.2, -0.2)), 4000, 0.7),
-    "band": ("band", blocks_of(9, 0.3), 4000, 0.4),
-    "certified": ("gibbs", blocks_of(15, 0.08), 4000, 0.5),
-    "antiferromagnet": ("gibbs", curie_weiss(-3, (0.4, 0)), 500, 0.5),
-    "glass": ("gibbs", blocks_of(15, 1.0), 500, 0.0),
-    "critical lattice": ("gibbs_cluster", hard_models.critical_lattice, 3000, 0.9),
-    "six blocks": ("gibbs_cluster", hard_models.six_blocks, 4000, 0.1),
-    "two clades": ("gibbs", hard_models.two_clades, 400, 0.5),
+    "exact law": Case("none", curie_weiss(1.0, (0, 0)), 0.8, 0.7),
+    "auxiliary": Case("auxiliary", curie_weiss(1.5, (0.2, -0.2)), 0.7, 0.8, power=0.3),
+    "band": Case("band", blocks_of(9, 0.3), 0.4, 0.5),
+    "certified": Case("gibbs", blocks_of(15, 0.08), 0.5, 0.5),
+    "antiferromagnet": Case("gibbs", curie_weiss(-3, (0.4, 0)), 0.5, 0.1, rows=3200, draws=127),
+    "glass": Case("gibbs", blocks_of(15, 1.0), 0.0, 0.2, rows=1200, draws=127, within=1.5),
+    "critical lattice": Case(
+        "gibbs_cluster", hard_models.critical_lattice, 0.9, 0.9, 0.3, 3000, 9999, 1.4
+    ),
+    "six blocks": Case("gibbs_cluster", hard_models.six_blocks, 0.1, 0.2),
+    "two clades": Case("gibbs", hard_models.two_clades, 0.5, 0.05, rows=800, draws=127, within=1.6),
 }
 EXCHANGEABLE = {"antiferromagnet", "glass", "two clades"}
 
 
-def check_level(rng, case, alternative, effort):
-    sampler, build, rows, at_least = CASES[case]
-    if (case, alternative) == ("six blocks", "greater"):
-        at_least = 0  # all +1 has probability 0.3, and no magnetization has a smaller p-value
-    model, x = build(rng, rows * effort)
-    draws = 128 * effort - 1 if case in EXCHANGEABLE else 9999 * effort
-    result = ising.batch(x, model, alternative=alternative, seed=1, draws=draws)
-    assert result.calibration.sampler == sampler
-    assert (result.rows[0].combined.method == "exchangeable") == (case in EXCHANGEABLE)
-    shared = np.inf if case in EXCHANGEABLE else result.calibration.effective_draws or np.inf
-    for name in result.rows[0].statistics:
-        p_values = [row.statistics[name].p_value for row in result.rows]
-        assert_level(p_values, at_least=at_least, draws=shared)
-    assert_level([row.combined.p_value for row in result.rows], at_least=at_least, draws=shared)
+def check_level_and_power(rng, name, alternative, effort):
+    case = CASES[name]
+    model, x = case.build(rng, case.rows * effort)
+    options = {"alternative": alternative, "seed": 1, "draws": (case.draws + 1) * effort - 1}
+    null = ising.batch(x, model, **options)
+    assert null.calibration.sampler == case.sampler
+    assert (null.rows[0].combined.method == "exchangeable") == (name in EXCHANGEABLE)
+    if (name, alternative) == ("six blocks", "greater"):
+        # All +1 has probability 0.3, so nothing upwards can be significant.
+        case, options["alternative"] = case._replace(at_least=0), "less"
+    spin = 1 if options["alternative"] == "greater" else -1
+    pushed = np.where(rng.random((60, model.n)) < case.pushed, spin, x[:60])
+    assert_levels(
+        null.rows,
+        signal=ising.batch(pushed, model, smallest_p=1, **options).rows,
+        power=case.power,
+        at_least=case.at_least,
+        draws=np.inf if name in EXCHANGEABLE else null.calibration.effective_draws or np.inf,
+        within=1 + (case.within - 1) / np.sqrt(effort),
+    )
 
 
-@pytest.mark.parametrize("case", CASES)
-def test_level(rng, case):
-    check_level(rng, case, "greater", effort=1)
+@pytest.mark.parametrize("name", CASES)
+def test_level_and_power(rng, name):
+    check_level_and_power(rng, name, "greater", effort=1)
 
 
 @pytest.mark.long
 @pytest.mark.parametrize("alternative", ["greater", "less", "two_sided"])
-@pytest.mark.parametrize("case", CASES)
-def test_level_closely(rng, case, alternative):
-    check_level(rng, case, alternative, effort=5)
+@pytest.mark.parametrize("name", CASES)
+def test_level_and_power_closely(rng, name, alternative):
+    check_level_and_power(rng, name, alternative, effort=5)
 
 
 def test_exchangeable_draws_warn_through_r_hat_and_keep_their_power(rng):

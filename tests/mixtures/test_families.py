@@ -70,7 +70,7 @@ def test_planted_signal_is_found_by_the_one_sided_statistics(name):
 def test_custom_finds_planted_signal(rng):
     values = rng.standard_normal(1000) + 3 * (np.arange(1000) < 30)
     result = mixtures.test(
-        values, mixtures.Custom(null_log_ratio=rng.standard_normal(5000)), draws=999
+        values, mixtures.Custom(null_log_ratio=rng.standard_normal(5000)), draws=999, seed=1
     )
     assert max(result.statistics[name].p_value for name in ("hc", "berk_jones")) == 1e-3
 

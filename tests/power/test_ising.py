@@ -119,7 +119,7 @@ def test_power_is_how_often_the_test_itself_rejects_and_size_is_the_level(model,
     assert rate > 0.07
     assert abs(found - rate) < 4 * np.sqrt(2 * rate * (1 - rate) / 3000)
     for size in result.size.values():
-        assert size.value < 0.05 + (size.interval.high - size.interval.low)
+        assert size.value < 0.05 + (size.interval.high - size.interval.low) < 0.08
     assert result.size["combined"].value > 0.025
 
 
@@ -156,6 +156,7 @@ def test_a_simulated_search_brackets_the_exact_answer():
     (exact,) = power.of_ising(**options).cells
     (found,) = power.of_ising(**options, calibration="simulation", seed=2).cells
     assert found.solution.interval.low < exact.strength < found.solution.interval.high
+    assert found.solution.interval.high < 1.5 * found.solution.interval.low
 
 
 def test_threads_do_not_change_the_result(configure):

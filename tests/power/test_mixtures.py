@@ -7,7 +7,8 @@ from tests.mixtures.cases import CASES
 
 
 def assert_near(found, expected, error=0.0):
-    """Within about four standard errors."""
+    """Within about four standard errors. An interval cannot buy that by being wide."""
+    assert found.interval.high - found.interval.low < 0.05
     assert abs(found.value - expected) < np.hypot(
         found.interval.high - found.interval.low, 4 * error
     )
@@ -64,7 +65,7 @@ def test_a_null_that_changes_with_r_has_a_size_in_each_cell():
         mixtures.BlockModel(), 300, betas=[0.5], rs=[0.2, 0.7], seed=1
     ).cells
     assert first.size is None
-    assert second.size["combined"].interval.low < 0.05
+    assert 0 < second.size["combined"].interval.low < 0.05
 
 
 def test_searches_along_each_axis_agree():

@@ -49,8 +49,9 @@ def test_a_toy_format_gives_calibrated_p_values(tmp_path, rng):
         genotypes = io.read_genotypes(write_toy(tmp_path, x))
         return cohorts.test(genotypes, labels, seed=seed, draws=199, smallest_p=1).combined.p_value
 
-    assert_level([p_value(0.3, seed) for seed in range(1500)], at_least=0.8)
-    assert np.mean([p_value(0.55, seed) <= 0.05 for seed in range(40)]) >= 0.9
+    null = [p_value(0.3, seed) for seed in range(1500)]
+    signal = [p_value(0.55, seed) for seed in range(40)]
+    assert_level(null, signal=signal, power=0.9, at_least=0.8, within=1.45)
 
 
 def test_companions_are_found_by_the_prefix_and_are_required(tmp_path):

@@ -71,7 +71,9 @@ def test_stopping_early_holds_the_level(rng):
     noise = rng.normal(size=(300, 2000)).repeat(8, axis=1)
     z = (stats.zscore(panel) * noise).sum(axis=0) / np.sqrt(300)
     chosen = {str(k): np.arange(8 * k, 8 * k + 8) for k in range(2000)}
-    assert_levels(scans.of_scores(z, chosen, panel=panel, seed=1, smallest_p=1).sets, at_least=0.8)
+    z[:240] += 2.5
+    rows = scans.of_scores(z, chosen, panel=panel, seed=1, smallest_p=1).sets
+    assert_levels(rows[30:], signal=rows[:30], at_least=0.8, within=1.4)
 
 
 @given(

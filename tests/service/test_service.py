@@ -69,6 +69,7 @@ from rareweak.warm_up import warm_up_steps
 for step in warm_up_steps():
     step()
 kernels = [k for k in gc.get_objects() if isinstance(k, numba.core.registry.CPUDispatcher)]
+assert sum(bool(k.targetoptions.get("nogil")) for k in kernels) > 20
 print(*(k.__name__ for k in kernels if k.targetoptions.get("nogil") and not k.signatures))
 """
     unused = subprocess.check_output([sys.executable, "-c", script], text=True).split()

@@ -32,16 +32,26 @@ def test_reference_answers(case):
 def test_the_arithmetic_of_the_draws_follows_the_formulas(n, scale, seed):
     z = np.clip(np.random.default_rng(seed).normal(0, scale, n), -9, 9)
     z[np.abs(z) < 0.01] = 0.01
-    measures = ScoreStatistics(linalg.toeplitz(0.8 ** np.arange(n)), SELECTION)
+    matrix = linalg.toeplitz(0.8 ** np.arange(n))
+    measures = ScoreStatistics(matrix, SELECTION)
     row, precise = measures.of_rows(z[np.newaxis])[0], measures.precisely(z)[0]
-    expected = naive.statistics(2 * stats.norm.sf(np.abs(z)))
+    expected = naive.statistics(2 * stats.norm.sf(np.abs(z))) | {"ghc": naive.ghc(z, matrix)}
     for statistic in SPEC.reported:
         value = statistic.value(precise[statistic.column])
-        assert value == pytest.approx(expected.get(statistic.name, value), rel=1e-8, abs=1e-12)
+        tolerance = 1e-5 if statistic.name == "ghc" else 1e-8  # whose covariances are interpolated
+        assert value == pytest.approx(expected[statistic.name], rel=tolerance, abs=1e-12)
         error = 0.02 if statistic.name == "ghc" else 1e-3  # whose variance is a shorter series
         assert row[statistic.column] == pytest.approx(
             precise[statistic.column], rel=1e-5, abs=error
         )
+
+
+@pytest.mark.parametrize("largest", [0.5, 3, 8])
+def test_ghc_under_correlations_of_every_size_and_sign(rng, largest):
+    matrix = np.corrcoef(rng.normal(size=(12, 4)))
+    z = rng.uniform(-largest, largest, 12)
+    found = sets.test(z, matrix, draws=1, smallest_p=1).statistics
+    assert found["ghc"].value == pytest.approx(naive.ghc(z, matrix), rel=1e-5)
 
 
 @pytest.mark.parametrize("individuals", [30, 8], ids=["full rank", "singular"])
@@ -105,17 +115,18 @@ def test_bad_input(arguments, cause):
 
 
 def test_null_scores_hold_the_level_whatever_their_law(rng):
-    def draw():
+    def tested(shift):
         rows = rng.standard_t(3, (100, 12)) @ BLOCKS
-        return sets.test(rows[0], null_scores=rows[1:])
+        return sets.test(rows[0] + shift, null_scores=rows[1:])
 
-    assert_levels([draw() for _ in range(1000)], at_least=0.6)
+    signal = [tested(np.repeat([16, 0], [4, 8])) for _ in range(30)]
+    assert_levels([tested(0) for _ in range(3200)], signal=signal, at_least=0.6)
 
 
 def test_the_level_under_real_singular_ld(rng):
     matrix = np.loadtxt(real_data("gwas_region/rss_R.tsv.gz"))
     values, vectors = np.linalg.eigh(matrix)
-    rows = rng.normal(size=(1000, 500)) @ (vectors * np.sqrt(values.clip(0))).T
+    rows = rng.normal(size=(3200, 500)) @ (vectors * np.sqrt(values.clip(0))).T
     null = NormalNull(500, correlation.checked(matrix, 500), SELECTION)
 
     def tested(seed, values):
@@ -124,5 +135,9 @@ def test_the_level_under_real_singular_ld(rng):
             500
         )
 
-    assert_levels([tested(*row) for row in enumerate(null.statistics.of_rows(rows))], at_least=0.7)
+    shifted = rows[:30] + 4.5 * matrix[250]
+    results, signal = (
+        [tested(*row) for row in enumerate(null.statistics.of_rows(z))] for z in (rows, shifted)
+    )
+    assert_levels(results, signal=signal, at_least=0.7)
     assert sets.test(rows[0], matrix, seed=1).n == 500

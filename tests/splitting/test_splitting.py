@@ -33,6 +33,7 @@ def test_it_takes_over_only_where_draws_run_short():
     found = every_p(sets.test(np.append(4.6, np.zeros(39)), np.eye(40), seed=1, **FORCED))
     assert found["min_p"].method == found["combined"].method == "splitting"
     assert found["min_p"].interval.low < found["min_p"].p_value < found["min_p"].interval.high
+    assert found["min_p"].interval.high < 4 * found["min_p"].interval.low
     assert not found["min_p"].at_floor
     assert sets.test(STRONG / 2, AR1, seed=1).combined.method == "simulation"
 

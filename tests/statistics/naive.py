@@ -1,5 +1,7 @@
 """The statistics and their nulls, from the formulas. Imports nothing of rareweak."""
 
+import functools
+
 import mpmath
 import numpy as np
 from scipy import special
@@ -30,6 +32,20 @@ def statistics(u, attainable=None):
     }
 
 
+def ghc(z, correlation):
+    """Generalized Higher Criticism (Barnett, Mukherjee and Lin 2017).
+
+    The chance that two scores both pass t comes from Owen's T function.
+    """
+    t = np.sort(np.abs(z))[::-1, None]
+    n, u = len(t), 2 * special.ndtr(-t)
+    r, pairs = np.unique(correlation[np.triu_indices(n, 1)], return_counts=True)
+    slope = np.sqrt((1 - r) / (1 + r))
+    both = 2 * u - 4 * (special.owens_t(t, slope) + special.owens_t(t, 1 / slope))
+    variance = n * u * (1 - u) + 2 * ((both - u**2) * pairs).sum(axis=1, keepdims=True)
+    return ((np.arange(1, n + 1)[:, None] - n * u) / np.sqrt(variance)).max()
+
+
 def crossing(lower, upper):
     """1 - P(lower[i] < U_(i) < upper[i] for all i), by Steck's (1971) determinant."""
     n = len(lower)
@@ -44,6 +60,8 @@ def crossing(lower, upper):
     return 1 - mpmath.factorial(n) * minors[n]
 
 
+@functools.cache
+@mpmath.workdps(40)  # the bisection finds 16 digits
 def boundary(name, value, n):
     """The u at or below which each rank makes the statistic reach `value`."""
     value = mpmath.mpf(value)

@@ -14,7 +14,7 @@ from rareweak.statistics.crossing import log_crossing
 from rareweak.statistics.nulls import UniformNull
 from rareweak.statistics.precise import STATISTICS
 from tests.statistics import naive
-from tests.support import assert_level, reference
+from tests.support import assert_levels, reference
 
 ALL = list(STATISTICS)
 
@@ -149,11 +149,11 @@ def test_simulated_nulls_match_the_exact_ones(n, draws):
             assert abs(mixtures.p_value(name, value, n).p_value - level) < 4 * error
 
 
-def test_level(rng):
-    results = [of_p_values(u, statistics=ALL) for u in rng.random((1500, 60))]
-    for name in ALL:
-        assert_level([result.statistics[name].p_value for result in results], at_least=1)
-    assert_level([result.combined.p_value for result in results], at_least=1)
+def test_level_and_power(rng):
+    def tested(count, exponent):
+        return [of_p_values(u**exponent, statistics=ALL) for u in rng.random((count, 60))]
+
+    assert_levels(tested(3200, 1), signal=tested(50, 2), at_least=1)
 
 
 def test_a_one_does_not_erase_a_signal():

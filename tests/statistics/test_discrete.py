@@ -12,7 +12,7 @@ from rareweak.statistics.nulls import MultinomialNull
 from rareweak.statistics.precise import STATISTICS
 from tests.ising import hard_models
 from tests.statistics import naive
-from tests.support import assert_level
+from tests.support import assert_level, every_p
 
 
 def falling(null):
@@ -95,15 +95,20 @@ def test_a_symbol_that_the_null_forbids_is_decisive():
 
 @pytest.mark.parametrize("rounded", [False, True])
 def test_a_small_null_sample_keeps_the_level(rng, rounded):
-    pools = rng.standard_normal((600, 330))
-    results = [
-        mixtures.test(pool[30:], mixtures.Custom(null_log_ratio=pool[:30]), seed=seed, draws=99)
-        for seed, pool in enumerate(pools.round() if rounded else pools)
-    ]
-    assert results[0].combined.method == "permutation"
-    for name in STATISTICS:
-        assert_level([result.statistics[name].p_value for result in results])
-    assert_level([result.combined.p_value for result in results], at_least=0.5)
+    def tested(count, shift):
+        pools = rng.standard_normal((count, 330)) + shift * (np.arange(330) >= 30)
+        return [
+            mixtures.test(pool[30:], mixtures.Custom(null_log_ratio=pool[:30]), seed=seed, draws=99)
+            for seed, pool in enumerate(pools.round() if rounded else pools)
+        ]
+
+    null, signal = ([every_p(r) for r in found] for found in (tested(1600, 0), tested(50, 1.2)))
+    assert null[0]["combined"].method == "permutation"
+    for name in null[0].keys() - {"min_p"}:
+        p_values, planted = ([each[name].p_value for each in found] for found in (null, signal))
+        assert_level(p_values, signal=planted, at_least=0.5 * (name == "combined"), within=1.45)
+    # The largest of 330 values is among the 300 tested nine times in ten, so it proves nothing.
+    assert min(each["min_p"].p_value for each in null + signal) > 0.2
 
 
 def test_across_rows_is_the_curie_weiss_mixture():
@@ -123,13 +128,16 @@ def test_across_rows_is_the_curie_weiss_mixture():
     [(ising.cycle(0.5, n=14, field=0.2), "exact"), (ising.lattice(0.6, [8, 8]), "permutation")],
 )
 def test_across_rows_keeps_its_level_with_more_rows_than_draws(model, method):
-    rows = ising.sample(model, 300 * 400, seed=1).samples.reshape(300, 400, -1)
-    found = [
-        ising.batch(x, model, seed=seed, draws=99, smallest_p=1).across_rows.hc_star
-        for seed, x in enumerate(rows)
-    ]
-    assert {result.method for result in found} == {method}
-    assert_level([result.p_value for result in found], at_least=0.5)
+    def p_values(count, signal):
+        rows = ising.sample(model, count * 120, signal=signal, seed=1).samples
+        found = [
+            ising.batch(x, model, seed=seed, draws=99, smallest_p=1).across_rows.hc_star
+            for seed, x in enumerate(rows.reshape(count, 120, -1))
+        ]
+        assert {result.method for result in found} == {method}
+        return [result.p_value for result in found]
+
+    assert_level(p_values(800, 0), signal=p_values(30, 0.12), at_least=0.5, within=1.6)
 
 
 def test_across_rows_is_left_out_under_exchangeable_draws(rng):
