@@ -87,7 +87,8 @@ def test_hc_star_of_rare_sites_with_badly_called_controls(rng, repeats, within):
     check(tested, repeats, -2, within=within)
 
 
-def test_strata_remove_confounding(rng):
+@EFFORTS
+def test_strata_remove_confounding(rng, repeats, within):
     strata = np.arange(400) % 2
     statistics = ["hc", "berk_jones", "magnetization", "centered"]
 
@@ -97,4 +98,4 @@ def test_strata_remove_confounding(rng):
         return cohorts.test(x, labels, strata=strata, seed=seed, statistics=statistics, **QUICK)
 
     assert tested(0, 0, strata=None).combined.reject
-    check(tested, 3200, 0.05, at_least=0.7)
+    check(tested, repeats, 0.05, at_least=0.7, within=within)

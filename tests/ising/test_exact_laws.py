@@ -82,7 +82,7 @@ def test_independent_sites_follow_the_poisson_binomial_law(rng):
     result = ising.test(x, ising.independent(n=300, probability=chances), draws=1)
     expected = stats.poisson_binom(chances).pmf(np.arange(x.sum(), 301)).sum()
     for name in ("magnetization", "centered"):
-        assert result.statistics[name].p_value == pytest.approx(expected, rel=1e-9)
+        assert result.statistics[name].p_value == pytest.approx(expected, rel=1e-9, abs=0)
 
 
 def test_tails_below_the_smallest_double_keep_their_logarithm(rng):

@@ -23,7 +23,9 @@ def test_every_family_answers_as_the_library_does(client, name):
     answer = post(client, "/v1/mixture/test", **body, seed=2, draws=99)
     expected = mixtures.test(data, family, seed=2, draws=99)
     assert answer.keys() == dataclasses.asdict(expected).keys()
-    assert answer["combined"]["p_value"] == pytest.approx(expected.combined.p_value, rel=1e-6)
+    assert answer["combined"]["p_value"] == pytest.approx(
+        expected.combined.p_value, rel=1e-6, abs=0
+    )
     assert answer["suprema"]["hc_star"]["observations"] == expected.suprema["hc_star"].observations
 
 

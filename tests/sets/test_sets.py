@@ -76,7 +76,9 @@ def test_independent_scores_are_exact_however_they_are_given():
     z = [0.2, -7.5, 1.1, 0]
     found = sets.test(z, independent=True, seed=1)
     assert found == sets.test(z, np.eye(4), seed=1)
-    assert found.statistics["min_p"].p_value == pytest.approx(8 * stats.norm.sf(7.5), rel=1e-9)
+    assert found.statistics["min_p"].p_value == pytest.approx(
+        8 * stats.norm.sf(7.5), rel=1e-9, abs=0
+    )
     assert found.statistics["ghc"].value == pytest.approx(found.statistics["hc"].value)
 
 

@@ -28,7 +28,9 @@ def test_statistics_follow_their_formulas(seed, n, power):
     u = np.random.default_rng(seed).random(n) ** power
     found = of_p_values(u, statistics=ALL).statistics
     for name, expected in naive.statistics(u).items():
-        assert found[name].value == pytest.approx(expected, rel=1e-9)
+        assert found[name].value == pytest.approx(
+            expected, rel=1e-9, abs=0 if name == "min_p" else 1e-12
+        )
 
 
 @pytest.mark.parametrize("case", reference("hc_null.json"))
