@@ -73,8 +73,9 @@ assert sum(bool(k.targetoptions.get("nogil")) for k in kernels) > 20
 print(*(k.__name__ for k in kernels if k.targetoptions.get("nogil") and not k.signatures))
 """
     unused = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    only_called_by_kernels = """padded panel_space _places _leap _step _stride _without_zeros
-        _widths site_law _stratum_law _binomial _convolved _trimmed _surprises"""
+    only_called_by_kernels = """padded panel_space _places _without_zeros _widths site_law
+        _stratum_law _binomial _convolved _trimmed _add_poisson _advance_close_checks
+        _advance_distant_checks _neg_log_p"""
     assert set(unused) <= set(only_called_by_kernels.split())
 
 

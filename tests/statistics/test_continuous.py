@@ -87,7 +87,7 @@ def test_a_straight_boundary_gives_smirnovs_law_at_large_n(gap):
     n = 200_000
     ranks = np.arange(1, n + 1, dtype=np.int32)
     times = ranks / n - gap / np.sqrt(n)
-    boundary = boundaries.Boundary(special.logit(times[times > 0]), ranks[times > 0])
+    boundary = boundaries.CrossingBoundary(special.logit(times[times > 0]), ranks[times > 0])
     expected = special.smirnov(n, gap / np.sqrt(n))
     assert np.exp(log_crossing(boundary, n)[1]) == pytest.approx(expected, rel=1e-8, abs=0)
 
