@@ -80,7 +80,7 @@ def test_every_kind_answers_as_the_library_does(client, spec, model):
     samples = post(client, "/v1/ising/sample", model=spec, count=3, seed=2, signal=FIELD)["samples"]
     assert samples == ising.sample(model, 3, seed=2, signal=FIELD).samples.tolist()
     tested = post(client, "/v1/ising/test", x=samples[0], model=spec, **options)
-    assert tested == dataclasses.asdict(ising.test(samples[0], model, **options))
+    assert tested == without_nones(dataclasses.asdict(ising.test(samples[0], model, **options)))
     batched = post(client, "/v1/ising/batch", x=samples, model=spec, **options)
     assert batched == dataclasses.asdict(
         ising.batch(samples, model, **options), dict_factory=without_nones

@@ -22,7 +22,7 @@ def test_every_family_answers_as_the_library_does(client, name):
     body = {"family": spec_of(family), "values" if data.ndim == 1 else "rows": data.tolist()}
     answer = post(client, "/v1/mixture/test", **body, seed=2, draws=99)
     expected = mixtures.test(data, family, seed=2, draws=99)
-    assert answer.keys() == dataclasses.asdict(expected).keys()
+    assert answer.keys() == without_nones(dataclasses.asdict(expected)).keys()
     assert answer["combined"]["p_value"] == pytest.approx(
         expected.combined.p_value, rel=1e-6, abs=0
     )
