@@ -3,6 +3,8 @@
 Tests and scans take these in place of arrays, and match them by id.
 """
 
+from rareweak.data.annotations import Annotations, Masks, SiteWeights
+from rareweak.data.id_lists import PeopleIds, SiteIds
 from rareweak.data.joins import Join
 from rareweak.data.matrices import Genotypes, LabelledMatrix
 from rareweak.data.origin import Origin
@@ -12,6 +14,7 @@ from rareweak.data.vectors import LabelledVector, SiteScores
 from rareweak.inputs import InputFile, LeftOut
 
 __all__ = [
+    "Annotations",
     "GeneSets",
     "Genotypes",
     "InputFile",
@@ -20,10 +23,14 @@ __all__ = [
     "LabelledVector",
     "Labels",
     "LeftOut",
+    "Masks",
     "Origin",
+    "PeopleIds",
     "Phenotype",
     "Regions",
+    "SiteIds",
     "SiteScores",
+    "SiteWeights",
     "SlidingWindows",
     "Strata",
 ]

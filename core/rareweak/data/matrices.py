@@ -88,6 +88,8 @@ class Genotypes(LabelledMatrix):
     All are text but `sex`, which is 1 for male and 2 for female. Null is unknown, as PLINK's 0 is;
     but the family 0 stays "0", since PLINK matches it as any other.
     """
+    left_out_variants: pl.DataFrame | None = None
+    """The `id`, `chromosome` and `position` of the file's variants that are not sites."""
 
     @classmethod
     def of(cls, matrix: Any, name: str) -> Genotypes:

@@ -8,11 +8,18 @@ from rareweak.io.reading import (
     read_genotypes,
     read_labels,
     read_matrix,
-    read_regions,
     read_scores,
-    read_sets,
     read_strata,
     read_vector,
+)
+from rareweak.io.reading_sets import (
+    read_annotations,
+    read_masks,
+    read_people_list,
+    read_regions,
+    read_sets,
+    read_site_list,
+    read_weights,
 )
 from rareweak.io.registry import open_dataset, register
 
@@ -23,13 +30,18 @@ __all__ = [
     "FileStart",
     "Selection",
     "open_dataset",
+    "read_annotations",
     "read_genotypes",
     "read_labels",
+    "read_masks",
     "read_matrix",
+    "read_people_list",
     "read_regions",
     "read_scores",
     "read_sets",
+    "read_site_list",
     "read_strata",
     "read_vector",
+    "read_weights",
     "register",
 ]

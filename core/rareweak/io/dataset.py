@@ -11,12 +11,22 @@ import weakref
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, ClassVar, TypeAlias, TypeVar
 
 import numpy as np
 
 from rareweak import cache
-from rareweak.data import GeneSets, LabelledMatrix, LabelledVector, Origin, Phenotype, Regions
+from rareweak.data import (
+    Annotations,
+    GeneSets,
+    LabelledMatrix,
+    LabelledVector,
+    Masks,
+    Origin,
+    Phenotype,
+    Regions,
+    SiteWeights,
+)
 from rareweak.data.container import NO_LIMIT, Container
 from rareweak.errors import InputError
 from rareweak.inputs import LeftOut
@@ -37,7 +47,8 @@ class FileStart:
     suffix: str
     """In lower case with its dot, and without any .gz. It is empty if the file has no name."""
     content: bytes
-    """The first 64 KiB, after decompression."""
+    """The first `SIZE` bytes, after decompression."""
+    SIZE: ClassVar[int] = 2**16
 
 
 @dataclass(frozen=True)
@@ -50,6 +61,10 @@ class Selection:
     """Of a .npz file that has several."""
     without: tuple[str, ...] = ()
     """Columns of a table to leave out of a matrix."""
+    format: str | None = None
+    """Of sets or regions: the format that the user stated, which settles what is ambiguous."""
+    counted_from: int | None = None
+    """Of regions: what the file calls a chromosome's first base."""
 
 
 @dataclass(frozen=True)
@@ -94,6 +109,9 @@ class FileFormat:
     """For labels and strata. The default is the `vector`."""
     sets: Reader[GeneSets] | None = None
     regions: Reader[Regions] | None = None
+    annotations: Reader[Annotations] | None = None
+    masks: Reader[Masks] | None = None
+    weights: Reader[SiteWeights] | None = None
     describe: Callable[[Dataset], Contents] | None = None
     """The default describes the first of `matrix`, `vector`, `regions` and `sets` that it has."""
     counted_allele: str | None = None
@@ -208,6 +226,15 @@ class Dataset:
 
     def regions(self, selection: Selection) -> Regions:
         return self._read(self.format.regions, selection, "regions")
+
+    def annotations(self, selection: Selection) -> Annotations:
+        return self._read(self.format.annotations, selection, "annotations")
+
+    def masks(self, selection: Selection) -> Masks:
+        return self._read(self.format.masks, selection, "masks")
+
+    def weights(self, selection: Selection) -> SiteWeights:
+        return self._read(self.format.weights, selection, "weights")
 
     def _read(self, reader: Reader[Found] | None, selection: Selection, wanted: str) -> Found:
         if reader is None:

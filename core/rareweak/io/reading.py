@@ -10,12 +10,10 @@ import numpy as np
 import scipy
 
 from rareweak.data import (
-    GeneSets,
     Genotypes,
     LabelledMatrix,
     LabelledVector,
     Labels,
-    Regions,
     SiteScores,
     Strata,
 )
@@ -64,7 +62,7 @@ def read_genotypes(
     ...     io.read_genotypes(path).column_ids.to_list()
     ['rs1', 'rs2']
     """
-    with _opened(path) as dataset:
+    with opened(path) as dataset:
         selection = Selection(array=array, without=tuple(without))
         return Genotypes.of(_matrix(dataset, selection, transpose, haplotypes), "x")
 
@@ -100,7 +98,7 @@ def read_matrix(
     ...     io.read_matrix(path).values.tolist()
     [[1.0, 0.5], [0.5, 1.0]]
     """
-    with _opened(path) as dataset:
+    with opened(path) as dataset:
         found = _matrix(dataset, Selection(array=array), transpose, haplotypes)
         return found if scipy.sparse.issparse(found.values) else found.in_memory(dataset.limit)
 
@@ -134,7 +132,7 @@ def read_vector(
     ...     io.read_vector(path).values.tolist()
     [0.5, -1.0]
     """
-    with _opened(path) as dataset:
+    with opened(path) as dataset:
         found = dataset.vector(Selection(column, array))
     return dataclasses.replace(found, values=found.values.astype(np.float64))
 
@@ -202,7 +200,7 @@ def read_labels(
     ...     io.read_labels(path).values.to_list()
     [1, 0, None]
     """
-    with _opened(path) as dataset:
+    with opened(path) as dataset:
         return dataset.phenotype(Selection(column, array)).as_labels(case)
 
 
@@ -233,68 +231,12 @@ def read_strata(path: Readable, *, column: str | None = None, array: str | None 
     ...     io.read_strata(path).values.to_list()
     ['Oslo', 'Rome']
     """
-    with _opened(path) as dataset:
+    with opened(path) as dataset:
         return dataset.phenotype(Selection(column, array)).as_strata()
 
 
-def read_sets(path: Readable, *, column: str | None = None) -> GeneSets:
-    """Read sets of sites for a scan.
-
-    Parameters
-    ----------
-    path : str, Path or Dataset
-        A GMT file, or a table with a row for each member of each set.
-    column : str, optional
-        The column of the members, in a table that has several.
-
-    Returns
-    -------
-    GeneSets
-        The names of each set's sites.
-
-    Examples
-    --------
-    >>> import pathlib, tempfile
-    >>> from rareweak import io
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     path = pathlib.Path(folder, "sets.csv")
-    ...     _ = path.write_text("set,snp\\nA,rs1\\nA,rs2\\n")
-    ...     io.read_sets(path).members
-    {'A': ['rs1', 'rs2']}
-    """
-    with _opened(path) as dataset:
-        return dataset.sets(Selection(column))
-
-
-def read_regions(path: Readable) -> Regions:
-    """Read regions of the genome for a scan.
-
-    Parameters
-    ----------
-    path : str, Path or Dataset
-        A BED file, which counts from 0 and leaves out each region's end.
-
-    Returns
-    -------
-    Regions
-        Counted from 1, with both ends included.
-
-    Examples
-    --------
-    >>> import pathlib, tempfile
-    >>> from rareweak import io
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     path = pathlib.Path(folder, "genes.bed")
-    ...     _ = path.write_text("chr2 99 200 LCT\\nchr2 299 400 MCM6\\n")
-    ...     io.read_regions(path).spans[0]
-    ('LCT', 'chr2', 100, 200)
-    """
-    with _opened(path) as dataset:
-        return dataset.regions(Selection())
-
-
 @contextlib.contextmanager
-def _opened(path: Readable) -> Iterator[Dataset]:
+def opened(path: Readable) -> Iterator[Dataset]:
     """Errors name the file, unless the caller opened it and so has its own name for it."""
     if isinstance(path, Dataset):
         yield path

@@ -7,7 +7,32 @@ from pathlib import Path
 from rareweak.errors import InputError
 from rareweak.io import text
 from rareweak.io.dataset import ONLY_FILE, Dataset, FileFormat, FileStart
-from rareweak.io.formats import bed, gmt, matrix_market, numpy_arrays, plink, table, vcf
+from rareweak.io.formats import (
+    bed,
+    gff,
+    gmt,
+    magma_annot,
+    magma_gene_loc,
+    matrix_market,
+    numpy_arrays,
+    plink,
+    regenie_annotations,
+    regenie_masks,
+    regenie_set_list,
+    saige_groups,
+    set_lines,
+    table,
+    vcf,
+)
+
+SELF_EVIDENT = (
+    gff.FORMAT,
+    saige_groups.FORMAT,
+    magma_annot.FORMAT,
+    regenie_set_list.FORMAT,
+    regenie_annotations.FORMAT,
+)
+"""Formats of sets and regions that their content can show, whatever the file is called."""
 
 FORMATS: list[FileFormat] = [
     plink.FORMAT,
@@ -15,13 +40,15 @@ FORMATS: list[FileFormat] = [
     numpy_arrays.NPY,
     numpy_arrays.NPZ,
     matrix_market.FORMAT,
-    gmt.FORMAT,
     bed.FORMAT,
+    *SELF_EVIDENT,
+    gmt.FORMAT,
+    set_lines.FORMAT,
+    magma_gene_loc.FORMAT,
+    regenie_masks.FORMAT,
     table.FORMAT,
 ]
 """In the order in which they are tried. The last takes any file."""
-
-_START_BYTES = 2**16
 
 
 def register(file_format: FileFormat) -> None:
@@ -111,7 +138,7 @@ def identify(files: Mapping[str, Path]) -> tuple[FileFormat, dict[str, Path]]:
         raise not_one_dataset()
     ((name, path),) = files.items()
     suffix = Path(name.lower().removesuffix(".gz")).suffix
-    start = FileStart(suffix, text.first_bytes(path, _START_BYTES))
+    start = FileStart(suffix, text.first_bytes(path, FileStart.SIZE))
     found = next(each for each in FORMATS if each.recognise(start))
     if len(found.parts) > 1:
         main, companions = found.parts[0], _suffixes(found.parts[1:])

@@ -4,28 +4,31 @@ from __future__ import annotations
 
 import gzip
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
 
-from rareweak.data.container import require_size
+from rareweak.data.container import NO_LIMIT, require_size
 from rareweak.errors import InputError
 from rareweak.lazy import pl
 
 _PIECE = 2**24
 
 
-def first_bytes(path: Path, count: int) -> bytes:
-    """Up to `count` bytes, after decompression."""
+def pieces(path: Path, count: int = NO_LIMIT) -> Iterator[bytes]:
+    """Up to `count` bytes, after decompression, a piece at a time."""
     with path.open("rb") as file:
         source = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
-        pieces: list[bytes] = []
         try:
-            while piece := source.read(min(_PIECE, count - _PIECE * len(pieces))):
-                pieces.append(piece)
-                if len(piece) < _PIECE:
-                    break
+            while piece := source.read(min(_PIECE, count)):
+                count -= len(piece)
+                yield piece
         except (EOFError, gzip.BadGzipFile, zlib.error):
             raise InputError("the gzip file is damaged or cut short.") from None
-    return b"".join(pieces)
+
+
+def first_bytes(path: Path, count: int) -> bytes:
+    """Up to `count` bytes, after decompression."""
+    return b"".join(pieces(path, count))
 
 
 def all_bytes(path: Path, limit: int) -> bytes:

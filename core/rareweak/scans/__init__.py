@@ -1,5 +1,6 @@
 """One test for each of many sets of sites, such as every gene."""
 
+from rareweak.scans.masks import MaskedSets, in_masks
 from rareweak.scans.plot import plot
 from rareweak.scans.results import ScanResult, SetResult
 from rareweak.scans.scan import CohortScan, ScoreScan, of_cohort, of_scores
@@ -7,10 +8,12 @@ from rareweak.scans.site_sets import SiteSet, in_regions, in_windows, named
 
 __all__ = [
     "CohortScan",
+    "MaskedSets",
     "ScanResult",
     "ScoreScan",
     "SetResult",
     "SiteSet",
+    "in_masks",
     "in_regions",
     "in_windows",
     "named",

@@ -21,7 +21,7 @@ class SetResult(Tabular):
     end: int | None = None
     sites_used: int
     sites_dropped: int
-    """Members that the data lack, that are constant, or that have no calls or no score."""
+    """Members that were not tested: absent, left out by a reader, constant, or without a score."""
     combined: Combined | None = None
     q_value: float | None = None
     """Benjamini and Hochberg's adjustment of `combined`, over the sets that were tested."""

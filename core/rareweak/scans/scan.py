@@ -19,7 +19,7 @@ from rareweak.calibration.seeds import MAX_SEED, seed_or_fresh
 from rareweak.cohorts.analysis import CohortSpec, of_calls
 from rareweak.cohorts.groups import Calls, Groups, as_calls, filled
 from rareweak.cohorts.null import LabelNull
-from rareweak.data import Genotypes, InputFile, Join, Labels, Regions, SiteScores, Strata, alleles
+from rareweak.data import Genotypes, InputFile, Join, Labels, SiteScores, Strata, alleles
 from rareweak.data.alignment import site_ids
 from rareweak.data.alleles import Counted
 from rareweak.data.cohort import join_cohort
@@ -28,7 +28,7 @@ from rareweak.data.matrices import ColumnSource
 from rareweak.data.origin import input_files
 from rareweak.data.scores import join_panel
 from rareweak.errors import InputError, invalid
-from rareweak.scans.inputs import Sets, site_names, site_sets
+from rareweak.scans.inputs import Sets, score_variants, site_names, site_sets
 from rareweak.scans.results import ScanResult, SetResult
 from rareweak.sets import correlation
 from rareweak.sets.analysis import CATALOGUE, MAX_SCORE, against_matrix
@@ -107,15 +107,22 @@ class _Scan(abc.ABC):
     _inputs: list[InputFile]
     _counted_allele: str | None = None
 
-    def __init__(self, sets: Sets, n: int, names: Any, variants: Any, choices: TestOptions) -> None:
+    def __init__(
+        self,
+        sets: Sets,
+        n: int,
+        names: Any,
+        variants: Any,
+        choices: TestOptions,
+        left_out: Any = None,
+    ) -> None:
         options = Options(**choices)
         self._seed, self._options, self._names = seed_or_fresh(options.seed), options, names
-        listed = site_sets(sets, names, n, variants)
+        listed, self._set_inputs = site_sets(sets, names, n, variants, left_out)
         if not listed:
             raise invalid(("sets",), "is empty.")
         limits.require("sets", len(listed), "sets")
         self._sets = listed
-        self._set_inputs = input_files("regions" if isinstance(sets, Regions) else "sets", sets)
         self._columns = [checks.indices(each.sites, "sets", 1, n, "sites") for each in listed]
         self._sizes = np.array([len(columns) for columns in self._columns], dtype=np.float64)
 
@@ -232,7 +239,8 @@ class CohortScan(_Scan):
         cohort, counted = join_cohort(x, labels, strata), alleles.to_count(x, counted)
         individuals, n = cohort.x.shape
         names = site_names(cohort.genotypes.column_ids, sites, n)
-        super().__init__(sets, n, names, cohort.genotypes.variants, choices)
+        variants, left_out = cohort.genotypes.variants, cohort.genotypes.left_out_variants
+        super().__init__(sets, n, names, variants, choices, left_out)
         self._x, self._groups = cohort.x, Groups.of(cohort.labels, cohort.strata, individuals)
         self._question = CohortSpec.of(statistics, alternative, counted)
         self._joins, self._counted_allele = cohort.joins, alleles.DESCRIPTIONS[counted]
@@ -288,7 +296,7 @@ class ScoreScan(_Scan):
             joined = join_panel(names, n, panel)
             self._panel, self._joins = joined.panel, [joined.join]
             self._inputs = joined_files(joined.join, z, panel)
-            variants = joined.variants if variants is None else variants
+            variants = score_variants(variants, joined.variants, names, panel)
             if self._panel.shape[1] != n:
                 raise invalid(("panel",), f"has {self._panel.shape[1]} sites, but z has {n}.")
         super().__init__(sets, n, names, variants, choices)

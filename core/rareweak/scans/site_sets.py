@@ -1,5 +1,7 @@
 """Sets of sites: by name, by region, or in sliding windows."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -9,6 +11,8 @@ from numpy.typing import ArrayLike
 from rareweak import checks, limits
 from rareweak.arrays import Ints
 from rareweak.data.chromosomes import ChromosomeColumn, sorted_chromosomes
+from rareweak.data.site_lookup import locate
+from rareweak.lazy import pl
 
 
 class SiteSet(NamedTuple):
@@ -23,7 +27,9 @@ class SiteSet(NamedTuple):
     end: int | None = None
 
 
-def named(members: Mapping[str, Iterable[str]], sites: Sequence[str]) -> list[SiteSet]:
+def named(
+    members: Mapping[str, Iterable[str]], sites: Sequence[str], variants: pl.DataFrame | None = None
+) -> list[SiteSet]:
     """Make sets of columns from the names of their members.
 
     Parameters
@@ -32,6 +38,9 @@ def named(members: Mapping[str, Iterable[str]], sites: Sequence[str]) -> list[Si
         For each set's id, the names of its sites.
     sites : sequence of str
         The name of each column of the data. A name may belong to several columns.
+    variants : DataFrame, optional
+        Those of `Genotypes`. A member such as 1:55:A:G that is no column's name is matched by its
+        position and alleles: with these, or else with names that spell theirs.
 
     Returns
     -------
@@ -50,14 +59,23 @@ def named(members: Mapping[str, Iterable[str]], sites: Sequence[str]) -> list[Si
     for column, site in enumerate(sites):
         if site in columns:
             columns[site].append(column)
+    unmatched = [site for site, found in columns.items() if not found and _may_spell(site)]
+    if unmatched:
+        for site, column in locate(pl.Series(unmatched), sites, variants).iter_rows():
+            columns[site].append(column)
     return [
         SiteSet(
             name,
-            np.array(sorted(column for site in listed for column in columns[site]), dtype=np.int64),
+            np.array(sorted({each for site in listed for each in columns[site]}), dtype=np.int64),
             sum(not columns[site] for site in listed),
         )
         for name, listed in wanted.items()
     ]
+
+
+def _may_spell(name: str) -> bool:
+    """A cheap first check for a position and alleles, which spares importing polars."""
+    return ":" in name or "_" in name or "-" in name
 
 
 def in_regions(

@@ -119,7 +119,9 @@ def build_request(
         target, value = option.target or option.name, parsed[option.name]
         outer, _, inner = target.partition(".")
         if option.of_files:
-            for name in parsed.keys() & option.of_files if value else ():
+            for name in (
+                parsed.keys() & option.of_files if value is not False and value != "" else ()
+            ):
                 parsed[name].details[target] = value
         elif not inner:
             request[target] = value

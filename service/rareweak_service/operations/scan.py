@@ -30,14 +30,18 @@ def _sets(job: ScanJob) -> Any:
     given = [name for name in ("sets", "regions", "windows") if getattr(job, name) is not None]
     if len(given) != 1:
         raise InputError("Give exactly one of sets, regions and windows.", tuple(given[1:2]))
+    if job.flank and job.regions is None:
+        raise invalid(("flank",), "widens regions, so does not go with sets or windows.")
     if job.windows:
         return data.SlidingWindows(job.windows.width, job.windows.step)
-    if isinstance(job.regions, list):
-        return data.Regions([(r.id, r.chromosome, r.start, r.end) for r in job.regions])
+    if (regions := job.regions) is not None:
+        if isinstance(regions, list):
+            regions = data.Regions([(r.id, r.chromosome, r.start, r.end) for r in regions])
+        return regions.flanked(job.flank or 0)
     if isinstance(job.sets, list):
         members: dict[str, list[str]] = {}
         for index, each in enumerate(job.sets):
             if members.setdefault(each.id, each.sites) is not each.sites:
                 raise invalid(("sets", index, "id"), f"is {quoted(each.id)}, as an earlier one is.")
         return data.GeneSets(members)
-    return getattr(job, given[0])
+    return job.sets

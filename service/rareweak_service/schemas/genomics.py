@@ -163,9 +163,13 @@ class ScanJob(CohortOptions):
     sets: Annotated[
         Any, ValidateAs(Annotated[list[ListedSet], FIRST_FAULT], list), or_dataset(as_sets)
     ] = None
-    """A list, or a GMT or two-column file."""
+    """A list, or a file: GMT, a table, or one of regenie, SAIGE or MAGMA."""
     regions: Annotated[
-        Any, ValidateAs(Annotated[list[Region], FIRST_FAULT], list), or_dataset(as_regions)
+        Any,
+        ValidateAs(Annotated[list[Region], FIRST_FAULT], list),
+        or_dataset(as_regions),
     ] = None
-    """A list, or a BED file."""
+    """A list, or a file: BED, GTF, GFF3, MAGMA's gene.loc, or a table with a header."""
+    flank: Annotated[Integer, Field(ge=0, le=2**40)] | None = None
+    """With `regions`: bases to add at both ends of each."""
     windows: Windows | None = None

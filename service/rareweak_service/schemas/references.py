@@ -4,7 +4,7 @@ Parsing leaves a `DatasetRef` in the request and opens nothing. `resolve` then r
 """
 
 from collections.abc import Callable
-from typing import Annotated, Any, TypeAlias, TypeVar
+from typing import Annotated, Any, Literal, TypeAlias, TypeVar
 
 from pydantic import Field, GetPydanticSchema, PrivateAttr
 from pydantic_core import core_schema
@@ -12,6 +12,7 @@ from pydantic_core import core_schema
 from rareweak import InputError, data, io
 from rareweak.arrays import Floats
 from rareweak.errors import Location, describe_location
+from rareweak.io.reading_sets import RegionsFormat, SetsFormat
 from rareweak_service.problems import MalformedError
 from rareweak_service.schemas.base import BRANCH, Body
 
@@ -37,6 +38,10 @@ class DatasetRef(Body):
     """Read the columns as rows. Where ids show the orientation, this is not needed."""
     haplotypes: bool = False
     """Of a phased VCF: two rows of 0/1 for each individual, with ids that end in _1 and _2."""
+    format: Literal[SetsFormat, RegionsFormat] | None = None
+    """Of `sets` or `regions`, where the file does not show it."""
+    counted_from: Literal[0, 1] | None = None
+    """Of `regions`: what the file calls a chromosome's first base, where it does not show it."""
 
     _read: FieldReader = PrivateAttr()
 
@@ -52,6 +57,8 @@ def or_dataset(read: FieldReader, kind: type[DatasetRef] = DatasetRef) -> GetPyd
     """Lets a field be a reference too, which `resolve` will replace by what `read` gives."""
 
     def note_reader(reference: DatasetRef) -> DatasetRef:
+        if reference.format and read not in (as_sets, as_regions):
+            raise ValueError("format is only for sets and regions")
         reference._read = read
         return reference
 
@@ -132,11 +139,18 @@ def as_strata(reference: DatasetRef, dataset: io.Dataset, _body: Body) -> data.S
 
 
 def as_sets(reference: DatasetRef, dataset: io.Dataset, _body: Body) -> data.GeneSets:
-    return io.read_sets(dataset, column=reference.column)
+    stated: Any = reference.format  # the library refuses a format of regions
+    return io.read_sets(dataset, column=reference.column, format=stated)
 
 
-def as_regions(_reference: DatasetRef, dataset: io.Dataset, _body: Body) -> data.Regions:
-    return io.read_regions(dataset)
+def as_regions(reference: DatasetRef, dataset: io.Dataset, _body: Body) -> data.Regions:
+    stated: Any = reference.format
+    return io.read_regions(
+        dataset,
+        column=reference.column,
+        format=stated,
+        counted_from=reference.counted_from,
+    )
 
 
 def _matrix_options(reference: DatasetRef) -> dict[str, Any]:

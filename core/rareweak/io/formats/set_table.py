@@ -2,36 +2,97 @@
 
 from __future__ import annotations
 
-from rareweak.data import (
-    GeneSets,
-)
+import dataclasses
+import re
+
+from rareweak.data import GeneSets, LeftOut
 from rareweak.data.messages import listing
 from rareweak.errors import InputError
+from rareweak.io import layout, text, words
 from rareweak.io.dataset import Dataset, Selection
+from rareweak.io.formats import region_table
 from rareweak.io.tables import TextTable
 from rareweak.lazy import pl
 
-_SET_HEADERS = ("set", "set_id", "pathway", "term", "gene_set", "geneset", "gs_name", "group")
-_MEMBER_HEADERS = ("symbol", "gene_symbol", "member", "members", "genes", "snps", "sites")
-_VARIANT_HEADERS = ("snp", "rsid", "variant", "variant_id", "variantid", "marker")
+_GROUP_HEADERS = ("set", "set_id", "pathway", "term", "gene_set", "geneset", "gs_name", "group")
+_GENE_HEADERS = ("gene", "gene_name", "gene_id", "symbol", "gene_symbol", "genes")
+_MEMBER_HEADERS = ("member", "members", "snps", "sites", "site")
+SET_HEADERS = (*_GROUP_HEADERS, *_GENE_HEADERS)
+VARIANT_HEADERS = ("snp", "rsid", "variant", "variant_id", "variantid", "marker", "snp_id", "snpid")
+
+_TOP = 40
+_REGION = re.compile(r"([^\s,;]+[\s,;]+){1,2}\d+[\s,;]+\d+([\s,;]|$)")
 
 
 def sets(dataset: Dataset, selection: Selection) -> GeneSets:
     """The set, and then the member or the selected column."""
-    column = selection.column
-    headers = [*_SET_HEADERS, *_MEMBER_HEADERS, *filter(None, [column])]
-    table = TextTable.read(dataset.path, dataset.limit, headers)
-    if table.cells.width < 2:
-        raise InputError("it needs two columns: the set, and then the member.")
-    variants = table.find(*_VARIANT_HEADERS)
-    ids = table.find(*_SET_HEADERS) or int(variants == 0)
-    members = table.column(column) if column else int(not ids) if variants is None else variants
-    pairs = pl.DataFrame({"set": table.texts(ids), "member": table.texts(members)})
+    table, titles = _parse(dataset, selection)
+    variants = table.find(*VARIANT_HEADERS)
+    ids = table.find(*_GROUP_HEADERS)
+    if ids is None and variants is not None:
+        ids = table.find(*_GENE_HEADERS)
+    if selection.column:
+        members = table.column(selection.column)
+    else:
+        named = table.find(*VARIANT_HEADERS, *_MEMBER_HEADERS)
+        if named is None and ids is not None:
+            named = table.find(*_GENE_HEADERS)
+        members = int(not ids) if named is None else named
+    ids = int(members == 0) if ids is None else ids
+    pairs = pl.DataFrame({"set": table.texts(ids), "site": table.texts(members)})
     if pairs["set"].has_nulls():
         raise InputError("a row has no set. Repeat the set's name on each of its rows.")
     names = pairs["set"].unique(maintain_order=True)
     alike = names.filter(names.str.normalize("NFKC").str.to_lowercase().is_duplicated())
     if len(alike):
         raise InputError(f"the sets {listing(alike)} differ only in their spelling.")
-    grouped = pairs.drop_nulls().group_by("set", maintain_order=True).agg("member")
-    return GeneSets(dict(grouped.iter_rows()))
+    used = {
+        role: region_table.heading(table, column)
+        for role, column in (("set", ids), ("site", members))
+    }
+    left_out = (
+        LeftOut("rows", "above the first set", titles),
+        LeftOut("rows", "without a member", pairs["site"].null_count()),
+    )
+    return dataclasses.replace(words.members_by_row(pairs), origin=dataset.origin(used, left_out))
+
+
+def _parse(dataset: Dataset, selection: Selection) -> tuple[TextTable, int]:
+    """The table, and the number of title lines above it."""
+    lines = text.lines(dataset.path, dataset.limit).filter(~pl.col("text").str.contains("^#[# ]"))
+    top = lines["text"][:_TOP].to_list()
+    separator = next((each for each in "\t;," if top and each in top[-1]), None)
+    rows = [[cell.strip(' "') for cell in line.split(separator)] for line in top]
+    first = next((k for k, row in enumerate(rows) if sum(map(bool, row)) > 1), None)
+    if first is None:
+        raise InputError("it needs two columns: the set, and then the member.")
+    names_members = {*VARIANT_HEADERS, *_MEMBER_HEADERS} & set(map(layout.plain, rows[first]))
+    if not (selection.format or selection.column or names_members) and _are_regions(top[first:]):
+        raise InputError("it holds regions, where sets are needed. Give it as `regions`.")
+    headers = _known_headers(rows[first:], selection.column)
+    table = TextTable(layout.find(lines[first:], headers or None))
+    is_wide = not (table.header or selection.format) and table.cells.width > 2
+    if is_wide and table.texts(0).is_unique().all():
+        raise InputError(
+            f"it has {table.cells.width} columns and no known header. Say what they are with "
+            "`format`: set_lines (a set and its members), gmt (a set, a description and members), "
+            "regenie_annotations (a variant, a set and a category) or table (a set and one member)."
+        )
+    return table, first
+
+
+def _are_regions(lines: list[str]) -> bool:
+    if region_table.is_header(lines[0]):
+        return True
+    return all(
+        _REGION.match(line) or line.startswith(("#", "track ", "browser ")) for line in lines
+    )
+
+
+def _known_headers(rows: list[list[str]], column: str | None) -> tuple[str, ...]:
+    """Those in the first row. It has none if it names a variant, or a set that comes again."""
+    if any(map(words.is_variant_id, rows[0])) or any(row[0] == rows[0][0] for row in rows[1:]):
+        return ()
+    known = (*SET_HEADERS, *_MEMBER_HEADERS, *VARIANT_HEADERS, layout.plain(column or "set"))
+    names = map(layout.plain, rows[0])
+    return tuple(name for name in names if name in known or layout.names_ids(name))

@@ -1,0 +1,55 @@
+"""Lists of ids, as PLINK's --extract and --keep take them, and tables of ids with weights."""
+
+from __future__ import annotations
+
+from rareweak.data import PeopleIds, SiteIds, SiteWeights
+from rareweak.errors import InputError
+from rareweak.io import text, words
+from rareweak.io.dataset import Dataset
+from rareweak.io.formats.region_table import heading
+from rareweak.io.tables import TextTable
+from rareweak.lazy import pl
+
+
+def sites(dataset: Dataset) -> SiteIds:
+    """Ids with any white space between."""
+    ids = words.read(dataset.path, dataset.limit)["words"].explode().drop_nulls()
+    return SiteIds(ids.unique(maintain_order=True), origin=dataset.origin(format_name="id_list"))
+
+
+def people(dataset: Dataset) -> PeopleIds:
+    """One id to a line, or FID and IID followed by anything; unless a header places IID."""
+    path = dataset.files.get("fam") or dataset.files.get("psam") or dataset.path
+    lines = text.lines(path, dataset.limit).filter(~pl.col("text").str.contains("^#[# ]"))
+    if lines.is_empty():
+        raise InputError("the file has only comments.")
+    separators = r"\t" if "\t" in lines["text"][0] else r"\s,"
+    lines = words.split(lines, separators)
+    first = [each.lstrip("#").upper() for each in lines["words"][0]]
+    if "IID" in first:
+        places = {role: first.index(role) for role in ("FID", "IID") if role in first}
+        lines = lines[1:]
+    else:
+        places = {"FID": 0, "IID": 1} if len(first) > 1 else {"IID": 0}
+    if lines.is_empty():
+        raise InputError("the file has a header, but no rows.")
+    count, needed = pl.col("words").list.len(), max(places.values()) + 1
+    is_alike = count == 1 if len(first) == 1 else count >= needed
+    words.require(lines, is_alike, f"{' and '.join(places)}, as the first line is")
+    found = lines.select(**{role: words.word(k).str.strip_chars() for role, k in places.items()})
+    found = found.unique(maintain_order=True)
+    used = {"id" if role == "IID" else "family": f"column {k + 1}" for role, k in places.items()}
+    families = found["FID"] if "FID" in places else None
+    return PeopleIds(found["IID"], families, origin=dataset.origin(used, format_name="id_list"))
+
+
+def weights(dataset: Dataset, name: str | None) -> SiteWeights:
+    """A column of numbers, with the sites' ids."""
+    table = TextTable.read(dataset.path, dataset.limit, ["weight", name or "weight"])
+    if table.ids is None:
+        raise InputError("it needs a column of the sites' ids beside the weights.")
+    column = None if name else table.find("weight")
+    column = table.column(name) if column is None else column
+    found = pl.DataFrame({"site": table.ids, "weight": table.numbers([column])[:, 0]})
+    used = {"weight": heading(table, column)}
+    return SiteWeights(found, origin=dataset.origin(used))

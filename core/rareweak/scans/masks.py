@@ -1,0 +1,155 @@
+"""The sites of each set that each mask takes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rareweak.arrays import Bools, Ints
+from rareweak.data import Annotations, InputFile, LeftOut, Masks
+from rareweak.data.messages import listing, quoted
+from rareweak.data.origin import input_files
+from rareweak.data.site_lookup import locate
+from rareweak.errors import invalid
+from rareweak.lazy import pl
+from rareweak.scans.site_sets import SiteSet
+
+UNANNOTATED = "NULL"
+"""regenie's category for a member without an annotation, which a mask may take."""
+
+
+@dataclass(frozen=True)
+class MaskedSets:
+    """The sites of many sets, divided by masks. Each array has an entry for each set."""
+
+    columns: dict[str, list[Ints]]
+    """For each mask, the columns of each set, in increasing order."""
+    absent: dict[str, Ints]
+    """For each mask, the variants annotated for each set in its categories that the data lack."""
+    unannotated: Ints
+    """The columns of each set that have no annotation for it."""
+    unknown_categories: list[str]
+    """Those that a mask takes and no annotation has."""
+    inputs: list[InputFile]
+    """The account of the annotations and the masks, if they came from files."""
+
+
+def in_masks(
+    sets: Sequence[SiteSet],
+    annotations: Annotations,
+    masks: Masks,
+    sites: Sequence[str] | pl.Series,
+    variants: pl.DataFrame | None = None,
+) -> MaskedSets:
+    """Find the columns of each set that each mask takes.
+
+    A column without an annotation for its set has the category NULL, as in regenie. It is an error
+    if no annotation has any of a mask's categories, or has one only in another letter case.
+
+    Parameters
+    ----------
+    sets : sequence of SiteSet
+        All of a scan's sets at once, which is far quicker than one at a time.
+    annotations : Annotations
+        They are matched to `sets` by id, and to the columns as `named` matches members.
+    masks : Masks
+    sites : sequence of str
+        The name of each column of the data.
+    variants : DataFrame, optional
+        Those of `Genotypes`, for annotations that name a position and alleles.
+
+    Returns
+    -------
+    MaskedSets
+        The columns by mask and set, and counts of all that was not used.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> from rareweak import data, scans
+    >>> table = pl.DataFrame({"set": "A", "site": ["rs1", "rs2"], "category": ["lof", "missense"]})
+    >>> masks = data.Masks.parse("lof,missense;lof")
+    >>> sets, sites = [scans.SiteSet("A", [0, 1, 2])], ["rs1", "rs2", "rs3"]
+    >>> found = scans.in_masks(sets, data.Annotations(table), masks, sites)
+    >>> found.columns["missense;lof"][0].tolist(), found.unannotated.tolist()
+    ([0, 1], [1])
+    """
+    unknown = _unknown_categories(annotations, masks)
+    ids = pl.DataFrame({"set": [each.id for each in sets]}).with_row_index("index")
+    of_sets = annotations.table.join(ids, on="set").drop("set")
+    rows = of_sets.join(locate(of_sets["site"], sites, variants), on="site", how="left")
+    absent = rows.filter(pl.col("column").is_null())
+    located = rows.drop_nulls("column").select("index", "column", "category")
+    members = _members(sets).join(
+        located, on=("index", "column"), how="left", maintain_order="left"
+    )
+    if members["category"].is_null().all():
+        first = annotations.table.head(1).select(pl.format("{} in {}", "site", "set"))[:, 0]
+        raise invalid(
+            ("annotations",),
+            f"match no site of any set. They start with {listing(first)}; the sets are "
+            f"{listing(ids['set'][:3])}, and the sites {listing(sites[:3])}.",
+        )
+    categories = members["category"].fill_null(UNANNOTATED)
+    owners, columns = members["index"].to_numpy(), members["column"].to_numpy()
+    is_unannotated = members["category"].is_null().to_numpy()
+
+    def counts(indices: Ints) -> Ints:
+        return np.bincount(indices, minlength=len(sets))
+
+    def by_set(is_taken: Bools) -> list[Ints]:
+        rows = np.flatnonzero(is_taken)
+        # Two spellings of one variant are adjacent rows.
+        is_new = (np.diff(columns[rows], prepend=-1) != 0) | (
+            np.diff(owners[rows], prepend=-1) != 0
+        )
+        return np.split(columns[rows[is_new]], np.cumsum(counts(owners[rows[is_new]]))[:-1])
+
+    taken = {name: categories.is_in(list(each)) for name, each in masks.categories.items()}
+    is_used = np.any([each.to_numpy() for each in taken.values()], axis=0)
+    annotated = int((~is_unannotated).sum())
+    left_out = (
+        LeftOut("annotations", "of no set in the scan", len(annotations.table) - len(of_sets)),
+        LeftOut("annotations", "not in the data", len(absent)),
+        LeftOut("annotations", "not members of their set", max(len(located) - annotated, 0)),
+        LeftOut("members", "without an annotation", int((is_unannotated & ~is_used).sum())),
+        LeftOut("members", "in no mask", int((~is_unannotated & ~is_used).sum())),
+    )
+    unused = LeftOut("categories", f"in no annotation: {listing(unknown)}", len(unknown))
+    return MaskedSets(
+        columns={name: by_set(each.to_numpy()) for name, each in taken.items()},
+        absent={
+            name: counts(absent.filter(pl.col("category").is_in(list(each)))["index"].to_numpy())
+            for name, each in masks.categories.items()
+        },
+        unannotated=counts(owners[is_unannotated]),
+        unknown_categories=unknown,
+        inputs=input_files("annotations", annotations, *left_out)
+        + input_files("masks", masks, unused),
+    )
+
+
+def _members(sets: Sequence[SiteSet]) -> pl.DataFrame:
+    """A row for each set's `index` and each of its `column`s, in order."""
+    columns = [np.unique(np.asarray(each.sites, dtype=np.int64)) for each in sets]
+    owners = np.repeat(np.arange(len(sets), dtype=np.uint32), list(map(len, columns)))
+    return pl.DataFrame({"index": owners, "column": np.concatenate(columns)})
+
+
+def _unknown_categories(annotations: Annotations, masks: Masks) -> list[str]:
+    """A file for one chromosome may lack a rare category, so one that is unknown is no error."""
+    present = sorted(annotations.table["category"].unique())
+    known, spellings = {*present, UNANNOTATED}, {each.lower() for each in present}
+    unknown: dict[str, None] = {}
+    for name, categories in masks.categories.items():
+        lacking = [each for each in categories if each not in known]
+        if len(lacking) == len(categories) or any(each.lower() in spellings for each in lacking):
+            raise invalid(
+                ("masks",),
+                f"has {listing(lacking)} in {quoted(name)}, which no annotation has. "
+                f"The categories are {listing(present)}.",
+            )
+        unknown |= dict.fromkeys(lacking)
+    return list(unknown)
