@@ -105,7 +105,7 @@ def test_vcf_calls(tmp_path):
         tmp_path, gzip.compress(vcf_text("wxyz", records).replace("\n", "\r\n").encode())
     )
     np.testing.assert_array_equal(
-        whole(dataset).T, [[1, 0, np.nan, 1], [1, 2, np.nan, 0], [1, 1, 2, np.nan]]
+        whole(dataset).T, [[1, 0, np.nan, 2], [1, 2, np.nan, 0], [1, 1, 2, np.nan]]
     )
     assert list(io.read_genotypes(dataset).column_ids) == ["1:5:A:C", "1:5:A:T", "b"]
     haplotypes = io.read_genotypes(dataset, haplotypes=True)

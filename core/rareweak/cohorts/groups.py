@@ -17,6 +17,11 @@ MISSING = 3
 
 MAX_INDIVIDUALS = 8_000_000  # labels are dealt out in single precision
 
+NO_DOSAGES = (
+    "A cohort test cannot take fractional dosages. Read a file's hard calls with --hard-calls, or "
+    "with `dosages` set to false."
+)
+
 _DOSAGES = "calls are 0, 1 or 2, or null where they are missing."
 
 
@@ -81,7 +86,7 @@ def as_calls(x: ArrayLike, name: str = "x") -> Calls:
     calls = np.full_like(values, -1, dtype=np.int8)
     for call, is_call in enumerate([values == 0, values == 1, values == 2, np.isnan(values)]):
         calls += is_call.view(np.int8) * np.int8(call + 1)
-    checks.require(calls >= 0, values, name, _DOSAGES)
+    checks.require(calls >= 0, values, name, f"{_DOSAGES} {NO_DOSAGES}")
     return np.ascontiguousarray(calls.T)
 
 

@@ -90,6 +90,8 @@ class Genotypes(LabelledMatrix):
     """
     left_out_variants: pl.DataFrame | None = None
     """The `id`, `chromosome` and `position` of the file's variants that are not sites."""
+    somatic_mutations: Ints | None = None
+    """Of a MAF: each tumour's count of distinct somatic mutations, silent ones included."""
 
     @classmethod
     def of(cls, matrix: Any, name: str) -> Genotypes:
@@ -110,7 +112,7 @@ class Genotypes(LabelledMatrix):
     def transposed(self) -> Self:
         if self.variants is not None:
             raise InputError("a genotype file has one orientation, and cannot be transposed.")
-        return super().transposed()
+        return dataclasses.replace(super().transposed(), somatic_mutations=None)
 
 
 @dataclass(frozen=True)

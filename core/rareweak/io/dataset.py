@@ -65,6 +65,12 @@ class Selection:
     """Of sets or regions: the format that the user stated, which settles what is ambiguous."""
     counted_from: int | None = None
     """Of regions: what the file calls a chromosome's first base."""
+    keep_filtered: bool = False
+    """Keep the variants that fail FILTER."""
+    dosages: bool | None = None
+    """Read dosages, or hard calls. None leaves it to the format."""
+    classes: tuple[str, ...] | None = None
+    """The values of a MAF's Variant_Classification that count."""
 
 
 @dataclass(frozen=True)
@@ -99,7 +105,11 @@ class FileFormat:
     """It may raise `InputError`, to refuse a file with the reason."""
     parts: tuple[str, ...] = (ONLY_FILE,)
     """For a format of several files, their suffixes without the dot: the main file, and then its
-    companions. The first companion marks such a set on disk."""
+    companions."""
+    optional: tuple[str, ...] = ()
+    """Those of the companions that it can do without."""
+    tables: tuple[str, ...] = ()
+    """Those of the companions that are tables too, and whose path stands only for themselves."""
     matrix: Reader[LabelledMatrix] | None = None
     """A genotype format returns `Genotypes`."""
     haplotypes: Reader[LabelledMatrix] | None = None

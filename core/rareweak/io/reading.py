@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import os
 from collections.abc import Iterator, Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import scipy
@@ -31,13 +31,16 @@ def read_genotypes(
     transpose: bool = False,
     haplotypes: bool = False,
     without: Sequence[str] = (),
+    keep_filtered: bool = False,
+    dosages: bool | None = None,
+    classes: Sequence[str] | None = None,
 ) -> Genotypes:
-    """Open a cohort's calls, or a panel. Those of PLINK, VCF and .npy files stay on disk.
+    """Open a cohort's calls, or a panel. Those of genotype and .npy files stay on disk.
 
     Parameters
     ----------
     path : str, Path or Dataset
-        PLINK (the .bed, or what precedes the suffixes), VCF, BCF, MAF, a table or an array.
+        A .bed, .pgen or .bgen (or what precedes the suffix), VCF, BCF, MAF, a table or an array.
     array : str, optional
         The array of a .npz file that has several.
     transpose : bool
@@ -46,6 +49,14 @@ def read_genotypes(
         Of a phased VCF: two rows of 0/1 for each individual, with ids that end in _1 and _2.
     without : sequence of str
         Columns of a table that are not sites, such as labels.
+    keep_filtered : bool
+        Keep the variants of a VCF or a .pvar that fail FILTER.
+    dosages : bool, optional
+        True reads a VCF's DS in place of GT. False reads hard calls in place of any dosages. By
+        default a VCF gives GT if it has it, and PGEN and BGEN give their dosages.
+    classes : sequence of str, optional
+        The values of a MAF's Variant_Classification that count. "non_silent" stands for the
+        standard ones that change a protein, which are the default.
 
     Returns
     -------
@@ -63,12 +74,21 @@ def read_genotypes(
     ['rs1', 'rs2']
     """
     with opened(path) as dataset:
-        selection = Selection(array=array, without=tuple(without))
+        selection = Selection(
+            array=array, without=tuple(without), **_of_calls(keep_filtered, dosages, classes)
+        )
         return Genotypes.of(_matrix(dataset, selection, transpose, haplotypes), "x")
 
 
 def read_matrix(
-    path: Readable, *, array: str | None = None, transpose: bool = False, haplotypes: bool = False
+    path: Readable,
+    *,
+    array: str | None = None,
+    transpose: bool = False,
+    haplotypes: bool = False,
+    keep_filtered: bool = False,
+    dosages: bool | None = None,
+    classes: Sequence[str] | None = None,
 ) -> LabelledMatrix:
     """Read a whole matrix into memory, such as LD, couplings or rows of spins.
 
@@ -82,6 +102,8 @@ def read_matrix(
         Read the columns as rows. Where ids show the orientation, this is not needed.
     haplotypes : bool
         Of a phased VCF: two rows of 0/1 for each individual, with ids that end in _1 and _2.
+    keep_filtered, dosages, classes
+        As for `read_genotypes`.
 
     Returns
     -------
@@ -99,7 +121,8 @@ def read_matrix(
     [[1.0, 0.5], [0.5, 1.0]]
     """
     with opened(path) as dataset:
-        found = _matrix(dataset, Selection(array=array), transpose, haplotypes)
+        selection = Selection(array=array, **_of_calls(keep_filtered, dosages, classes))
+        found = _matrix(dataset, selection, transpose, haplotypes)
         return found if scipy.sparse.issparse(found.values) else found.in_memory(dataset.limit)
 
 
@@ -247,10 +270,20 @@ def opened(path: Readable) -> Iterator[Dataset]:
         raise InputError(f"{os.fspath(path)}: {error}", error.location) from None
 
 
+def _of_calls(
+    keep_filtered: bool, dosages: bool | None, classes: Sequence[str] | None
+) -> dict[str, Any]:
+    listed = None if classes is None else (classes,) if isinstance(classes, str) else tuple(classes)
+    return {"keep_filtered": keep_filtered, "dosages": dosages, "classes": listed}
+
+
 def _matrix(
     dataset: Dataset, selection: Selection, transpose: bool, haplotypes: bool
 ) -> LabelledMatrix:
     found = dataset.haplotypes(selection) if haplotypes else dataset.matrix(selection)
     if len(found.shape) != 2:
         raise InputError("it gives one column, where a matrix is needed.")
+    if not found.shape[1] and found.origin and found.origin.left_out:
+        counts = (f"{n.count} {n.what} ({n.reason})" for n in found.origin.left_out if n.count)
+        raise InputError(f"it has no sites, once these are left out: {'; '.join(counts)}.")
     return found.transposed() if transpose else found

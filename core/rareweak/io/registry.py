@@ -1,20 +1,22 @@
 """The table of formats, and finding the format and the companions of a file."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from pathlib import Path
 
 from rareweak.errors import InputError
 from rareweak.io import text
-from rareweak.io.dataset import ONLY_FILE, Dataset, FileFormat, FileStart
+from rareweak.io.dataset import Dataset, FileFormat, FileStart
 from rareweak.io.formats import (
     bed,
+    bgen,
     gff,
     gmt,
     magma_annot,
     magma_gene_loc,
     matrix_market,
     numpy_arrays,
+    pgen,
     plink,
     regenie_annotations,
     regenie_masks,
@@ -36,6 +38,8 @@ SELF_EVIDENT = (
 
 FORMATS: list[FileFormat] = [
     plink.FORMAT,
+    pgen.FORMAT,
+    bgen.FORMAT,
     vcf.FORMAT,
     numpy_arrays.NPY,
     numpy_arrays.NPZ,
@@ -86,7 +90,8 @@ def open_dataset(path: str | os.PathLike[str]) -> Dataset:
     Parameters
     ----------
     path : str or Path
-        A file. PLINK's three are named by any one of them, or by what precedes the suffixes.
+        A file. PLINK, PGEN and BGEN files are named by the main one, or
+        by what precedes the suffixes.
 
     Returns
     -------
@@ -116,40 +121,77 @@ def format_named(name: str) -> FileFormat:
 
 def with_companions(path: Path) -> tuple[Path, ...]:
     """The files that `path` stands for, in the order of their suffixes."""
-    paths: tuple[Path, ...] = (path,)
-    for parts in (each.parts for each in FORMATS if len(each.parts) > 1):
-        stem = path.with_suffix("") if path.suffix[1:] in parts else path
-        if Path(f"{stem}.{parts[1]}").exists() and not (stem == path and path.exists()):
-            paths = tuple(Path(f"{stem}.{part}") for part in sorted(parts))
-            break
-    for each in paths:
-        if not each.is_file():
-            raise InputError(f"{each} is not a file.")
-    return paths
+    for each in (each for each in FORMATS if len(each.parts) > 1):
+        main, *companions = each.parts
+        part = _part(path.name)
+        is_named = part in each.parts and part not in each.tables
+        if not is_named and path.is_file():
+            continue
+        stem = str(path).removesuffix(".zst")[: -len(part) - 1] if is_named else str(path)
+        found = {name: _existing(f"{stem}.{name}") for name in companions}
+        found[main] = Path(f"{stem}.{main}")
+        if is_named:
+            found[part] = path
+        present = {name: file for name, file in sorted(found.items()) if file.is_file()}
+        lacking = [found[name].name for name in _lacking(each, present)]
+        if not lacking:
+            return tuple(present.values())
+        # A .bed of regions has no companions, and a .fam may be a file of labels.
+        is_main = part == main or not is_named
+        if is_main and main in present and each.recognise(_start(found[main].name, found[main])):
+            raise InputError(f"{_needs(each)} There is no {' or '.join(lacking)} beside it.")
+    if not path.is_file():
+        raise InputError(f"{path} is not a file.")
+    return (path,)
 
 
 def identify(files: Mapping[str, Path]) -> tuple[FileFormat, dict[str, Path]]:
     """From files by their users' names for them: the format, and each file by its part in it."""
     if len(files) > 1:
-        by_suffix = {name.rpartition(".")[2].lower(): path for name, path in files.items()}
-        for file_format in FORMATS:
-            if len(files) == len(by_suffix) and set(by_suffix) == set(file_format.parts):
-                return file_format, by_suffix
-        raise not_one_dataset()
-    ((name, path),) = files.items()
-    suffix = Path(name.lower().removesuffix(".gz")).suffix
-    start = FileStart(suffix, text.first_bytes(path, FileStart.SIZE))
-    found = next(each for each in FORMATS if each.recognise(start))
-    if len(found.parts) > 1:
-        main, companions = found.parts[0], _suffixes(found.parts[1:])
-        raise InputError(f"a {found.name} .{main} needs its {companions} with it.")
-    return found, {ONLY_FILE: path}
+        by_part = {_part(name): path for name, path in files.items()}
+        found = next((each for each in FORMATS if each.parts[0] in by_part), None)
+        if found is None or len(by_part) < len(files) or not set(by_part) <= set(found.parts):
+            raise not_one_dataset()
+    else:
+        ((name, path),) = files.items()
+        start = _start(name, path)
+        found = next(each for each in FORMATS if each.recognise(start))
+        by_part = {found.parts[0]: path}
+    if lacking := _lacking(found, by_part):
+        raise InputError(f"{_needs(found)} This lacks the {_suffixes(lacking)}.")
+    return found, by_part
 
 
 def not_one_dataset() -> InputError:
     """The error for files that do not belong together."""
     groups = (f", or {f.name}'s {_suffixes(f.parts)}" for f in FORMATS if len(f.parts) > 1)
     return InputError(f"a dataset is one file{''.join(groups)}.")
+
+
+def _start(name: str, path: Path) -> FileStart:
+    suffix = Path(name.lower().removesuffix(".gz").removesuffix(".zst")).suffix
+    return FileStart(suffix, text.first_bytes(path, FileStart.SIZE))
+
+
+def _part(name: str) -> str:
+    """PLINK 2 may have compressed a companion, as in study.pvar.zst."""
+    return Path(name.removesuffix(".zst")).suffix[1:].lower()
+
+
+def _existing(name: str) -> Path:
+    """The file, or its compressed form if there is only that."""
+    plain, compressed = Path(name), Path(f"{name}.zst")
+    return compressed if compressed.is_file() and not plain.exists() else plain
+
+
+def _lacking(file_format: FileFormat, present: Container[str]) -> tuple[str, ...]:
+    needed = (part for part in file_format.parts if part not in file_format.optional)
+    return tuple(part for part in needed if part not in present)
+
+
+def _needs(file_format: FileFormat) -> str:
+    main, *companions = _lacking(file_format, ())
+    return f"a .{main} file needs its {_suffixes(tuple(companions))} with it."
 
 
 def _suffixes(parts: tuple[str, ...]) -> str:

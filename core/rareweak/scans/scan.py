@@ -3,11 +3,11 @@
 import abc
 import dataclasses
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Unpack
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from rareweak import checks, limits, plans
 from rareweak.arrays import Ints
@@ -17,12 +17,13 @@ from rareweak.calibration.p_values import q_values
 from rareweak.calibration.results import Result
 from rareweak.calibration.seeds import MAX_SEED, seed_or_fresh
 from rareweak.cohorts.analysis import CohortSpec, of_calls
-from rareweak.cohorts.groups import Calls, Groups, as_calls, filled
+from rareweak.cohorts.groups import NO_DOSAGES, Groups, as_calls, filled
 from rareweak.cohorts.null import LabelNull
 from rareweak.data import Genotypes, InputFile, Join, Labels, SiteScores, Strata, alleles
 from rareweak.data.alignment import site_ids
 from rareweak.data.alleles import Counted
 from rareweak.data.cohort import join_cohort
+from rareweak.data.dosages import mean_filled
 from rareweak.data.joins import joined_files
 from rareweak.data.matrices import ColumnSource
 from rareweak.data.origin import input_files
@@ -190,15 +191,20 @@ class _Scan(abc.ABC):
     def _name(self, site: int) -> str:
         return str(site if self._names is None else self._names[int(site)])
 
-    def _read(self, matrix: ColumnSource, columns: Ints) -> Calls:
+    def _read(
+        self, matrix: ColumnSource, columns: Ints, convert: Callable[[Any], NDArray[Any]] = as_calls
+    ) -> NDArray[Any]:
         limits.require("calls", matrix.shape[0] * len(columns))
         try:
-            return as_calls(matrix[:, columns])
+            return convert(matrix[:, columns])
         except InputError as error:
             if len(error.location) < 3:
                 raise
             site = self._name(columns[int(error.location[2])])
-            raise InputError(f"Site {site} has a call that is not 0, 1, 2 or missing.") from None
+            problem = f"Site {site} has a call that is not 0, 1, 2 or missing."
+            raise InputError(
+                f"{problem} {NO_DOSAGES}" if convert is as_calls else problem
+            ) from None
 
     @abc.abstractmethod
     def _test(self, columns: Ints, options: Options) -> tuple[Result, list[Any], str | None]:
@@ -324,10 +330,16 @@ class ScoreScan(_Scan):
             )
         if self._panel is not None:
             limits.require("coupled_pairs", len(columns) ** 2 / 2)
-            matrix, varies = correlation.of_columns(filled(self._read(self._panel, columns)))
+            matrix, varies = correlation.of_columns(
+                self._read(self._panel, columns, _panel_dosages)
+            )
             if not varies.any():
                 raise InputError("None of its sites varies in the panel.")
             columns = columns[varies]
         z = self._z[columns]
         result = against_matrix(z, matrix, self._selection, options, stop_early=True).run()
         return result, columns[np.argsort(-np.abs(z), kind="stable")[:_LEADING]].tolist(), note
+
+
+def _panel_dosages(values: NDArray[Any]) -> NDArray[np.float32]:
+    return mean_filled(values, "x") if values.dtype.kind == "f" else filled(as_calls(values))

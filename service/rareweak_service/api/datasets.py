@@ -67,7 +67,8 @@ async def upload(
 ) -> Response:
     """Store a file, sent bare or in a form, and give the id by which requests can name it.
 
-    PLINK's .bed, .bim and .fam go together in one form.
+    These go together in one form: .bed, .bim and .fam; .pgen, .pvar (or .pvar.zst) and .psam;
+    .bgen and .sample.
     """
     settings, size = request.app.state.settings, bodies.declared_size(request)
     limit = min(settings.max_dataset_bytes, settings.max_stored_bytes)

@@ -64,7 +64,7 @@ class FileArgument:
 
     @classmethod
     def of(cls, path: Path) -> "FileArgument":
-        """PLINK's three files are named by any one of them, or by their prefix."""
+        """A file with companions is named by the main one, or by their prefix."""
         from rareweak.errors import InputError
         from rareweak.io.registry import with_companions
 
@@ -119,9 +119,7 @@ def build_request(
         target, value = option.target or option.name, parsed[option.name]
         outer, _, inner = target.partition(".")
         if option.of_files:
-            for name in (
-                parsed.keys() & option.of_files if value is not False and value != "" else ()
-            ):
+            for name in parsed.keys() & option.of_files if value != "" else ():
                 parsed[name].details[target] = value
         elif not inner:
             request[target] = value

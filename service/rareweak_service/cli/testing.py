@@ -11,6 +11,7 @@ from rareweak_service.cli.options import FileArgument, Option, file_option
 from rareweak_service.cli.runner import CommandRunner
 
 _COHORT, _SCORES, _ISING, _MIXTURE = "A cohort", "Summary statistics", "Spins", "A mixture"
+_GENOTYPES = ("x", "panel", "reference")
 
 
 def _column_of(name: str, *files: str, panel: str | None = None) -> Option:
@@ -24,7 +25,25 @@ def _dense_model(path: Path) -> dict[str, Any]:
 
 _OF_BOTH = (
     file_option(
-        "x", "PLINK, VCF, MAF, a table or an array.", _COHORT, flags=("--x", "--genotypes")
+        "x",
+        "PLINK, PGEN, BGEN, VCF, MAF, a table or an array.",
+        _COHORT,
+        flags=("--x", "--genotypes"),
+    ),
+    Option("keep_filtered", bool, "Keep variants that fail FILTER.", of_files=_GENOTYPES),
+    Option(
+        "dosages",
+        bool,
+        "Read a VCF's DS, or any file's hard calls.",
+        of_files=_GENOTYPES,
+        flags=("--dosages/--hard-calls",),
+    ),
+    Option(
+        "classes",
+        str,
+        "The classes of a MAF that count, with commas between: non_silent.",
+        parse=lambda text: [name.strip() for name in text.split(",")],
+        of_files=_GENOTYPES,
     ),
     file_option("labels", "Cases and controls, with their ids.", _COHORT),
     _column_of("label_column", "labels", panel=_COHORT),

@@ -42,6 +42,12 @@ class DatasetRef(Body):
     """Of `sets` or `regions`, where the file does not show it."""
     counted_from: Literal[0, 1] | None = None
     """Of `regions`: what the file calls a chromosome's first base, where it does not show it."""
+    keep_filtered: bool = False
+    """Keep the variants of a VCF or a .pvar that fail FILTER."""
+    dosages: bool | None = None
+    """True reads a VCF's DS in place of GT. False reads hard calls in place of any dosages."""
+    classes: list[str] | None = None
+    """The values of a MAF's Variant_Classification that count. The default is `non_silent`."""
 
     _read: FieldReader = PrivateAttr()
 
@@ -156,4 +162,5 @@ def as_regions(reference: DatasetRef, dataset: io.Dataset, _body: Body) -> data.
 def _matrix_options(reference: DatasetRef) -> dict[str, Any]:
     if reference.column:
         raise InputError("it gives one column, where a matrix is needed.")
-    return {name: getattr(reference, name) for name in ("array", "transpose", "haplotypes")}
+    names = ("array", "transpose", "haplotypes", "keep_filtered", "dosages", "classes")
+    return {name: getattr(reference, name) for name in names}

@@ -134,14 +134,18 @@ class DatasetStore:
         file_format = format_named(stored.format)
         copies, source = self._local / "copies" / folder, f"{self._root}/{folder}"
         home = Path(source) if isinstance(self._files, LocalFileSystem) else copies
+        files: dict[str, Path] = {}
         try:
-            for part in file_format.parts:
+            for part in sorted(file_format.parts, key=file_format.optional.__contains__):
+                is_whole = sum(path.stat().st_size for path in files.values()) == stored.bytes
+                if part in file_format.optional and is_whole:
+                    break
+                files[part] = home / part
                 if not (home / part).exists():
                     self._fetch(f"{source}/{part}", home / part)
         except FileNotFoundError:
             detail = f"This machine cannot see the files of dataset {name}."
             raise HttpError(409, f"{detail} Do all share RAREWEAK_STORAGE_URL?") from None
-        files = {part: home / part for part in file_format.parts}
         return Dataset(file_format, files, copies, self._limit)
 
     def sweep(self) -> None:

@@ -28,7 +28,7 @@ def _parse(dataset: Dataset, column: str | None = None) -> TextTable:
 def _describe(dataset: Dataset) -> Contents:
     table = dataset.parsed = _parse(dataset)
     if maf.is_maf(table):
-        return dataset.matrix_contents(Selection())
+        return maf.contents(dataset, table)
     shape = [table.cells.height, len(table.data_columns)]
     header = table.header and [table.header[column] for column in table.data_columns]
     return Contents(dataset.format.name, shape, first_names(table.ids), first_names(header))
@@ -36,7 +36,9 @@ def _describe(dataset: Dataset) -> Contents:
 
 def _matrix(dataset: Dataset, selection: Selection) -> LabelledMatrix:
     table = _parse(dataset)
-    return maf.mutations(table) if maf.is_maf(table) else table.matrix(selection.without)
+    if maf.is_maf(table):
+        return maf.mutations(dataset, table, selection.classes)
+    return table.matrix(selection.without)
 
 
 def _vector(dataset: Dataset, selection: Selection) -> LabelledVector:
