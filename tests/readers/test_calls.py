@@ -100,6 +100,14 @@ def test_bgzip_that_ends_at_a_block_is_cut_short(tmp_path):
         calls(saved(tmp_path, bgzf(b"".join(start)), "cut"))
 
 
+def test_a_line_that_is_blank_or_ends_early_is_refused(tmp_path):
+    text = vcf_text("ab", [("1", 5, "v", "A", "C", "0/1", "1/1")])
+    line = text.splitlines()[-1]
+    for size in range(len(line) - 3):
+        with pytest.raises(InputError, match="variant 2 of the VCF"):
+            calls(saved(tmp_path, text + line[:size] + "\n", f"cut{size}"))
+
+
 def test_ds_is_read_on_request_or_where_there_is_no_gt(tmp_path):
     records = [
         ("1", 1, "a", "A", "C", "0/0:0.25", "0/1:.", "./.:1.5", "./.:."),

@@ -149,7 +149,8 @@ def _copy(path: Path, folder: Path, prefers_dosages: bool) -> None:
     try:
         reader = cyvcf2.VCF(str(path.resolve()))
     except Exception:  # it raises nothing narrower
-        raise InputError("its VCF header cannot be read. Is a sample listed twice?") from None
+        causes = "Is a sample listed twice, or do its lines end in CR alone?"
+        raise InputError(f"its VCF header cannot be read. {causes}") from None
     with contextlib.closing(reader):
         if not reader.samples:
             raise InputError("the VCF has no samples.")
@@ -174,11 +175,15 @@ def _variants(reader: Any) -> Iterator[Any]:
     for number in itertools.count(1):
         try:
             variant = next(reader, None)
+            if variant is None:
+                return
+            # htslib passes a line that ends early, and asking for its alleles would then crash.
+            has_calls = bool(variant.FORMAT)
         except Exception:  # it raises nothing narrower
-            problem = "is blank, damaged or cut short"
-            raise InputError(f"variant {number} of the VCF {problem}.") from None
-        if variant is None:
-            return
+            has_calls = False
+        if not has_calls:
+            problem = "is a blank line, is damaged or cut short, or has no calls"
+            raise InputError(f"variant {number} of the VCF {problem}.")
         yield variant
 
 
