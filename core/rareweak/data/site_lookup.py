@@ -21,22 +21,23 @@ def spelled_variants(ids: pl.Series) -> pl.DataFrame:
 
 
 def locate(
-    wanted: pl.Series, names: pl.Series | Sequence[str], variants: pl.DataFrame | None
+    wanted: pl.DataFrame, names: pl.Series | Sequence[str], variants: pl.DataFrame | None
 ) -> pl.DataFrame:
-    """A row of `site` and `column` for each column of the data that one of `wanted` names.
+    """`wanted` with the `column` of the data that each `site` names, or null, in no fixed order.
 
     `names` and `variants` have a row for each column. A name that no column has is matched by the
-    position and alleles that it spells, if it does.
+    position and alleles that it spells, if it does. Several columns make several rows.
     """
     columns = pl.DataFrame({"site": pl.Series(names, dtype=pl.String)})
     columns = columns.with_columns(column=pl.int_range(pl.len(), dtype=pl.Int64))
-    sites = wanted.unique().to_frame("site")
-    by_id = sites.join(columns, on="site")
-    others = sites.join(by_id, on="site", how="anti")
-    asked = others.hstack(spelled_variants(others["site"])).drop_nulls()
+    by_id = wanted.join(columns, on="site", how="left")
+    others = by_id.filter(pl.col("column").is_null()).drop("column")
+    sites = others.select(pl.col("site").unique())
+    asked = sites.hstack(spelled_variants(sites["site"])).drop_nulls()
     if asked.is_empty():
         return by_id
-    return pl.concat([by_id, _by_alleles(asked, _known(columns, variants))])
+    spelled = _by_alleles(asked, _known(columns, variants))
+    return pl.concat([by_id.drop_nulls("column"), others.join(spelled, on="site", how="left")])
 
 
 def _known(columns: pl.DataFrame, variants: pl.DataFrame | None) -> pl.DataFrame:

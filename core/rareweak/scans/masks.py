@@ -7,14 +7,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rareweak.arrays import Bools, Ints
+from rareweak.arrays import Ints
 from rareweak.data import Annotations, InputFile, LeftOut, Masks
 from rareweak.data.messages import listing, quoted
 from rareweak.data.origin import input_files
 from rareweak.data.site_lookup import locate
 from rareweak.errors import invalid
 from rareweak.lazy import pl
-from rareweak.scans.site_sets import SiteSet
+from rareweak.scans.site_sets import SiteSet, columns_by_set, count_by_set, set_indices
 
 UNANNOTATED = "NULL"
 """regenie's category for a member without an annotation, which a mask may take."""
@@ -77,65 +77,46 @@ def in_masks(
     ([0, 1], [1])
     """
     unknown = _unknown_categories(annotations, masks)
-    ids = pl.DataFrame({"set": [each.id for each in sets]}).with_row_index("index")
+    ids = pl.DataFrame({"set": [each.id for each in sets], "index": np.arange(len(sets))})
     of_sets = annotations.table.join(ids, on="set").drop("set")
-    rows = of_sets.join(locate(of_sets["site"], sites, variants), on="site", how="left")
-    absent = rows.filter(pl.col("column").is_null())
-    located = rows.drop_nulls("column").select("index", "column", "category")
-    members = _members(sets).join(
-        located, on=("index", "column"), how="left", maintain_order="left"
+    located = locate(of_sets, sites, variants).drop("site")
+    absent = located.filter(pl.col("column").is_null())
+    columns = [np.asarray(each.sites, dtype=np.int64) for each in sets]
+    pairs = pl.DataFrame({"index": set_indices(columns), "column": np.concatenate(columns)})
+    joined = (
+        pairs.unique()
+        .with_columns(is_member=True)
+        .join(located.drop_nulls("column"), on=("index", "column"), how="full", coalesce=True)
     )
-    if members["category"].is_null().all():
+    members = joined.drop_nulls("is_member")
+    is_unannotated = members["category"].is_null()
+    if is_unannotated.all():
         first = annotations.table.head(1).select(pl.format("{} in {}", "site", "set"))[:, 0]
         raise invalid(
             ("annotations",),
             f"match no site of any set. They start with {listing(first)}; the sets are "
             f"{listing(ids['set'][:3])}, and the sites {listing(sites[:3])}.",
         )
-    categories = members["category"].fill_null(UNANNOTATED)
-    owners, columns = members["index"].to_numpy(), members["column"].to_numpy()
-    is_unannotated = members["category"].is_null().to_numpy()
-
-    def counts(indices: Ints) -> Ints:
-        return np.bincount(indices, minlength=len(sets))
-
-    def by_set(is_taken: Bools) -> list[Ints]:
-        rows = np.flatnonzero(is_taken)
-        # Two spellings of one variant are adjacent rows.
-        is_new = (np.diff(columns[rows], prepend=-1) != 0) | (
-            np.diff(owners[rows], prepend=-1) != 0
-        )
-        return np.split(columns[rows[is_new]], np.cumsum(counts(owners[rows[is_new]]))[:-1])
-
-    taken = {name: categories.is_in(list(each)) for name, each in masks.categories.items()}
-    is_used = np.any([each.to_numpy() for each in taken.values()], axis=0)
-    annotated = int((~is_unannotated).sum())
+    category = pl.col("category").fill_null(UNANNOTATED)
+    takes = {name: category.is_in(list(each)) for name, each in masks.categories.items()}
+    unused = members.filter(~pl.any_horizontal(takes.values()))["category"]
     left_out = (
         LeftOut("annotations", "of no set in the scan", len(annotations.table) - len(of_sets)),
         LeftOut("annotations", "not in the data", len(absent)),
-        LeftOut("annotations", "not members of their set", max(len(located) - annotated, 0)),
-        LeftOut("members", "without an annotation", int((is_unannotated & ~is_used).sum())),
-        LeftOut("members", "in no mask", int((~is_unannotated & ~is_used).sum())),
+        LeftOut("annotations", "not members of their set", len(joined) - len(members)),
+        LeftOut("members", "without an annotation", unused.null_count()),
+        LeftOut("members", "in no mask", unused.count()),
     )
-    unused = LeftOut("categories", f"in no annotation: {listing(unknown)}", len(unknown))
+    lacking = LeftOut("categories", f"in no annotation: {listing(unknown)}", len(unknown))
+    count = len(sets)
     return MaskedSets(
-        columns={name: by_set(each.to_numpy()) for name, each in taken.items()},
-        absent={
-            name: counts(absent.filter(pl.col("category").is_in(list(each)))["index"].to_numpy())
-            for name, each in masks.categories.items()
-        },
-        unannotated=counts(owners[is_unannotated]),
+        columns={name: columns_by_set(members.filter(rule), count) for name, rule in takes.items()},
+        absent={name: count_by_set(absent.filter(rule), count) for name, rule in takes.items()},
+        unannotated=count_by_set(members.filter(is_unannotated), count),
         unknown_categories=unknown,
         inputs=input_files("annotations", annotations, *left_out)
-        + input_files("masks", masks, unused),
+        + input_files("masks", masks, lacking),
     )
-
-
-def _members(sets: Sequence[SiteSet]) -> pl.DataFrame:
-    """A row for each set's `index` and each of its `column`s, in order."""
-    columns = [np.unique(np.asarray(each.sites, dtype=np.int64)) for each in sets]
-    owners = np.repeat(np.arange(len(sets), dtype=np.uint32), list(map(len, columns)))
-    return pl.DataFrame({"index": owners, "column": np.concatenate(columns)})
 
 
 def _unknown_categories(annotations: Annotations, masks: Masks) -> list[str]:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+import itertools
+from collections.abc import Iterable, Mapping, Sequence, Sized
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,8 @@ from rareweak.arrays import Ints
 from rareweak.data.chromosomes import ChromosomeColumn, sorted_chromosomes
 from rareweak.data.site_lookup import locate
 from rareweak.lazy import pl
+
+_COLUMN_BITS = 36
 
 
 class SiteSet(NamedTuple):
@@ -54,28 +57,36 @@ def named(
     >>> gene.sites.tolist(), gene.absent
     ([0, 2], 1)
     """
-    wanted = {name: set(listed) for name, listed in members.items()}
-    columns: dict[str, list[int]] = {site: [] for listed in wanted.values() for site in listed}
-    for column, site in enumerate(sites):
-        if site in columns:
-            columns[site].append(column)
-    unmatched = [site for site, found in columns.items() if not found and _may_spell(site)]
-    if unmatched:
-        for site, column in locate(pl.Series(unmatched), sites, variants).iter_rows():
-            columns[site].append(column)
-    return [
-        SiteSet(
-            name,
-            np.array(sorted({each for site in listed for each in columns[site]}), dtype=np.int64),
-            sum(not columns[site] for site in listed),
-        )
-        for name, listed in wanted.items()
-    ]
+    listed = [list(set(each)) for each in members.values()]
+    wanted = pl.DataFrame(
+        {
+            "site": pl.Series(list(itertools.chain.from_iterable(listed)), dtype=pl.String),
+            "index": set_indices(listed),
+        }
+    )
+    found = locate(wanted, sites, variants)
+    absent = count_by_set(found.filter(pl.col("column").is_null()), len(listed))
+    columns = columns_by_set(found.drop_nulls("column"), len(listed))
+    return list(map(SiteSet, members, columns, absent.tolist()))
 
 
-def _may_spell(name: str) -> bool:
-    """A cheap first check for a position and alleles, which spares importing polars."""
-    return ":" in name or "_" in name or "-" in name
+def set_indices(members: Sequence[Sized]) -> Ints:
+    """The `index` of each member of each set, which is the set's place in the scan."""
+    return np.repeat(np.arange(len(members)), np.fromiter(map(len, members), np.int64))
+
+
+def count_by_set(rows: pl.DataFrame, sets: int) -> Ints:
+    """How many rows have each `index`."""
+    return np.bincount(rows["index"].to_numpy(), minlength=sets)
+
+
+def columns_by_set(rows: pl.DataFrame, sets: int) -> list[Ints]:
+    """For each `index`, its distinct values of `column`, in increasing order."""
+    keys = np.sort(rows["index"].to_numpy() << _COLUMN_BITS | rows["column"].to_numpy())
+    keys = keys[np.diff(keys, prepend=-1) != 0]
+    ends = keys.searchsorted(np.arange(sets + 1) << _COLUMN_BITS).tolist()
+    columns = keys & (2**_COLUMN_BITS - 1)
+    return [columns[start:end] for start, end in itertools.pairwise(ends)]
 
 
 def in_regions(

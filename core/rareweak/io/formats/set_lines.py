@@ -28,12 +28,11 @@ def is_ragged(start: FileStart) -> bool:
 
 def lists_variants(start: FileStart) -> bool:
     """Whether all but the first word of each line are ids of variants, and some line has two."""
-    rows = [line.split("\t" if "\t" in line else None)[1:] for line in words.first_lines(start)]
-    return (
-        len(rows) > 1
-        and max(map(len, rows)) > 1
-        and all(row and all(map(words.is_variant_id, row[:20])) for row in rows)
-    )
+    rows = [line.split("\t" if "\t" in line else None) for line in words.first_lines(start)]
+    if len(rows) == 1 and (len(start.content) >= FileStart.SIZE or layout.names_ids(rows[0][0])):
+        return False  # it may be the header of a table
+    has_ids = all(row[1:] and all(map(words.is_variant_id, row[1:20])) for row in rows)
+    return has_ids and max(map(len, rows), default=0) > 2
 
 
 def cells(dataset: Dataset, separator: str | None) -> Iterator[tuple[int, str, list[str]]]:
