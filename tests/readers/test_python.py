@@ -123,8 +123,8 @@ def test_a_model_keeps_the_ids_of_its_sites():
 
 @pytest.mark.parametrize("content", ["id,a,b\nx,0,1\ny,1,1\n", MAF])
 def test_describing_a_table_and_reading_it_parse_it_once(tmp_path, monkeypatch, content):
-    reads, lines = [], text.lines
-    monkeypatch.setattr(text, "lines", lambda *given: reads.append(given) or lines(*given))
+    reads, lines = [], text.whole_lines
+    monkeypatch.setattr(text, "whole_lines", lambda *given: reads.append(given) or lines(*given))
     dataset = saved(tmp_path, content)
     assert dataset.contents().shape == list(io.read_matrix(dataset).shape)
     assert len(reads) == 1

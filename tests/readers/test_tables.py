@@ -1,11 +1,15 @@
+import bz2
 import gzip
+import zipfile
 
 import numpy as np
+import polars as pl
 import pytest
+import pyzstd
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rareweak import InputError, io
+from rareweak import InputError, io, mixtures
 from tests.readers.files import saved
 
 CLEAN = "id,rs1,rs2\nann,0.5,1\nben,NA,-2e3\ncy,2,0\n"
@@ -38,6 +42,12 @@ AS_SAVED = {
     "PLINK's .raw": "FID IID PAT MAT SEX PHENOTYPE rs1 rs2\n"
     "f ann 0 0 1 2 0.5 1\nf ben 0 0 2 1 NA -2e3\ng cy 0 0 1 1 2 0\n",
     "a typeset minus": CLEAN.replace("-", "\N{MINUS SIGN}"),
+    "a header that ends in empty cells": CLEAN.replace(",", "\t").replace("rs2", "rs2\t\t"),
+    "rows that end in an empty cell": CLEAN.replace(",", "\t")
+    .replace("\n", "\t\n")
+    .replace("2\t\n", "2\n", 1),
+    "tabs and decimal commas": CLEAN.replace(",", "\t").replace(".", ","),
+    "zstd": pyzstd.compress(CLEAN.encode()),
     "gzip": gzip.compress(CLEAN.encode()),
 }
 
@@ -102,8 +112,13 @@ def test_any_matrix_comes_back(tmp_path_factory, height, width, separator, heade
         (CLEAN.replace("-2e3", "1O"), "line 3, column 3 has '1O'"),
         ("1,2\nl,3\n4,5\n", "line 2, column 1"),
         ("id\tz\na\t1,234\nb\t2\n", "'1,234'"),
+        ("id\tz\na\t1,5\nb\t2.5\n", "'1,5', whose comma"),
+        (CLEAN.encode("utf-16"), "UTF-16 text.*iconv"),
+        (bz2.compress(CLEAN.encode()), "bzip2.*bunzip2"),
+        (gzip.compress(b"X\n\0\0\0\3\0\4\3\1"), "RDS.*readRDS"),
+        (b"\x89HDF\r\n\x1a\n\0\0", "HDF5"),
         ("id,rs1\n", "no rows"),
-        ("0\n0.5\n0.3\n", "pandas"),
+        ("0,1\n0.5,1\n0.3,1\n", "pandas"),
         ("5.5x\n0.1\n0.2\n", "line 1, column 1"),
         ("1,2,x\n1,2,3\n4,5,6\n", "line 1, column 3"),
         (CLEAN + "Total,2.5,-1999\n", "Total"),
@@ -143,3 +158,40 @@ def test_pandas_numbers_are_neither_data_nor_ids(tmp_path, content):
 def test_the_limit_holds_after_decompression(tmp_path):
     with pytest.raises(InputError, match="limit of 1000 bytes"):
         io.read_genotypes(saved(tmp_path, gzip.compress(b"1\n" * 501), limit=1000))
+
+
+def test_workbooks_and_data_frames_are_refused_by_name(tmp_path):
+    with zipfile.ZipFile(tmp_path / "book", "w") as book:
+        book.writestr("[Content_Types].xml", "<Types/>")
+        book.writestr("xl/workbook.xml", "<workbook/>")
+    frame = pl.DataFrame({"z": [1.0]})
+    frame.write_parquet(tmp_path / "parquet")
+    frame.write_ipc(tmp_path / "arrow")
+    for name, cause in [("book", "Excel.*CSV"), ("parquet", "read_parquet"), ("arrow", "read_ipc")]:
+        with pytest.raises(InputError, match=cause):
+            io.read_scores(tmp_path / name)
+
+
+def test_a_first_p_value_of_zero_is_data(tmp_path):
+    found = io.read_vector(saved(tmp_path, "0\n0.3\n0.5\n"))
+    assert found.values.tolist() == [0, 0.3, 0.5]
+    assert mixtures.test(found, mixtures.PValues()).combined.reject
+
+
+def test_a_missing_p_value_is_named(tmp_path):
+    found = io.read_vector(saved(tmp_path, "SNP\tP\nrs1\t0.1\nrs2\tNA\n"))
+    with pytest.raises(InputError, match="'rs2' has no value") as caught:
+        mixtures.test(found, mixtures.PValues())
+    assert "log" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("header", "is_log"), [("P", False), ("p.value", False), ("LOG10P", True), ("-log10(p)", True)]
+)
+def test_a_header_says_whether_p_values_are_logarithms(tmp_path, header, is_log):
+    column, family = io.read_vector(saved(tmp_path, f"{header}\n0.5\n0.25\n")), mixtures.PValues()
+    ways = [{"data": column}, {"data": None, "neg_log10_p": column}]
+    found = mixtures.test(family=family, **ways[is_log]).statistics["min_p"].value
+    assert found == pytest.approx(10**-0.5 if is_log else 0.25)
+    with pytest.raises(InputError, match="is a column headed"):
+        mixtures.test(family=family, **ways[not is_log])

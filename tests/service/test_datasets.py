@@ -61,9 +61,12 @@ def test_a_dataset_is_named_by_its_content_until_it_is_deleted(client):
     ]
     request = {"family": {"kind": "normal"}, "seed": 1}
     by_id = request | {"values": {"dataset": stored["id"]}}
-    assert post(client, "/v1/mixture/test", **by_id) == post(
-        client, "/v1/mixture/test", **request, values=[1.5, -3]
-    )
+    found = post(client, "/v1/mixture/test", **by_id)
+    columns = {"id": ["snp"], "value": ["z"]}
+    assert found.pop("inputs") == [
+        {"field": "values", "format": "table", "columns": columns, "left_out": []}
+    ]
+    assert found == post(client, "/v1/mixture/test", **request, values=[1.5, -3])
     assert client.delete(path).status_code == 204
     problem(client.get(path), 404)
     problem(client.post("/v1/mixture/test", json=by_id), 404)
@@ -113,9 +116,14 @@ def test_every_form_of_a_cohort_is_joined_by_id(client, genotypes, form):
         (labels_text("Case", "control"), {}),
         (labels_text("1.0", "0.0", header=""), {}),
         (labels_text("M3", "M1") + "\np0,NA", {"case": "M3", "column": "Status"}),
-        (labels_text(2, 1, "IID,status") + "\np0,0\nother,-9", {}),
-        (labels_text(2, 1, "IID,status") + "\np0,0", {"case": "2.0"}),
-        ("".join(f"f p{k} 0 0 1 {1 + int(LABELS[k])}\n" for k in range(1, 40)), {}),
+        (labels_text(2, 1, "#IID,status") + "\np0,0\nother,-9", {}),
+        (labels_text(2, 1, "#IID,status") + "\np0,0", {"case": "2.0"}),
+        (labels_text(2, 1, "IID,status") + "\np0,0", {"case": "2", "control": "1"}),
+        (labels_text("a", "b", "who,status") + "\np0,c", {"case": "a", "control": ["b"]}),
+        (
+            "".join(f"0 p{k} 0 0 1 {1 + int(LABELS[k])}\n" for k in range(1, 40)),
+            {"column": "PHENO4"},
+        ),
     ],
 )
 def test_codings_of_labels(client, genotypes, text, details):
@@ -131,7 +139,7 @@ def test_codings_of_labels(client, genotypes, text, details):
     ("text", "cause"),
     [
         (labels_text("ill", "well"), "which value is the case"),
-        (labels_text(2, 1) + "\np0,0", "'0', '1', '2'"),
+        (labels_text(2, 1) + "\np0,0", "'0' (1), '1' (26), '2' (14)"),
         (labels_text() + "\np3,0", "'p3' more than once"),
         (labels_text().replace("p", "P"), "none of the ids"),
         ("1\n0\n" * 20, "labels has no ids"),
@@ -161,6 +169,10 @@ def test_scores_and_models_are_joined_by_id(client):
     )
     found = post(client, "/v1/sets/test", z=z, correlation=named, seed=1)
     assert found.pop("joins")[0]["unmatched"] == ["d", "b"]
+    assert [(each["field"], *each["left_out"][0].values()) for each in found.pop("inputs")] == [
+        ("z", "sites", "not in correlation", 1),
+        ("correlation", "sites", "not in z", 1),
+    ]
     assert found == post(
         client, "/v1/sets/test", z=[0.2, 2.5], correlation=[[1, 0.1], [0.1, 1]], seed=1
     )
@@ -171,6 +183,7 @@ def test_scores_and_models_are_joined_by_id(client):
     rows = upload_text(client, table([[1, 0], [0, 0], [1, 1]], "cab", ["one", "two"]))
     found = post(client, "/v1/ising/batch", x=rows, model=model, seed=1)
     assert found.pop("row_names") == ["one", "two"]
+    assert [each["field"] for each in found.pop("inputs")] == ["x", "model.q", "model.field"]
     listed = {"kind": "dense", "q": q.tolist(), "field": [0, 0.5, -1]}
     assert found == post(client, "/v1/ising/batch", x=[[0, 1, 1], [0, 1, 0]], model=listed, seed=1)
     assert_refused(client, "/v1/ising/test", {"x": z, "model": model}, "/x", "lacks 1 of the sites")

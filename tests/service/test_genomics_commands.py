@@ -23,12 +23,13 @@ def test_plink_and_vcf_forms_of_lct_agree_and_lactase_persistence_leads():
         "json",
     )
     plink, vcf = (
-        output("test", "--x", real_data(f"lct_genotypes/LCT.{suffix}"), *labels)
+        json.loads(output("test", "--x", real_data(f"lct_genotypes/LCT.{suffix}"), *labels))
         for suffix in ("bed", "vcf.gz")
     )
+    assert [each.pop("inputs")[0]["format"] for each in (plink, vcf)] == ["plink", "vcf"]
     assert plink == vcf
-    assert json.loads(plink)["top_sites"][0]["site"] == "rs4988235"
-    assert json.loads(plink)["combined"]["p_value"] == 1e-12
+    assert plink["top_sites"][0]["site"] == "rs4988235"
+    assert plink["combined"]["p_value"] == 1e-12
 
 
 def test_a_scan_of_real_summary_statistics_with_a_panel(tmp_path):
@@ -51,6 +52,8 @@ def test_a_scan_is_the_same_here_on_one_thread_and_on_a_service(client, tmp_path
     scan += ["--sets", tmp_path / "sets.gmt"]
     here = run(*scan, "--threads", 1)
     assert "59 matched; 1 only in x" in here.stderr
+    assert "Left out 1 of its individuals: not in labels." in here.stderr
+    assert "(id 'column 1'; value 'column 2'): 29 cases and 30 controls." in here.stderr
     assert "2/2" in here.stderr
     assert here.stdout.splitlines()[1].startswith("A\tok\t2\t1\t")
     assert output(*scan, "--url", client.base_url) == output(*scan) == here.stdout
@@ -62,6 +65,7 @@ def test_spins_are_one_test_or_a_batch_by_their_shape(client, tmp_path):
     model = {"kind": "cycle", "theta": 0.4}
     options = ("--model", json.dumps(model), "--seed", 1)
     found = json.loads(output("test", "--x", tmp_path / "one.txt", *options, "--format", "json"))
+    assert found.pop("inputs")[0]["columns"] == {"value": ["column 1"]}
     assert found == post(client, "/v1/ising/test", x=[1, 0, 1, 1], model=model, seed=1)
     assert len(table("test", "--x", tmp_path / "rows.npy", *options)) == 3
 

@@ -1,6 +1,7 @@
 """The test of a cohort, as users call it."""
 
 import dataclasses
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any, Unpack
 
@@ -95,9 +96,10 @@ def test(
 
     def with_files(result: CohortResult) -> CohortResult:
         top_sites = [with_allele(top) for top in result.top_sites]
-        return dataclasses.replace(
-            result, top_sites=top_sites, joins=joins or None, inputs=cohort.inputs or None
-        )
+        lost = Counter({"not in sites": cohort.x.shape[1] - len(columns)})
+        lost.update(site.reason for site in result.dropped_sites)
+        inputs = cohort.inputs_without(lost) or None
+        return dataclasses.replace(result, top_sites=top_sites, joins=joins or None, inputs=inputs)
 
     return _of_arrays(calls, cohort.labels, cohort.strata, names, spec, checked).then(with_files)
 

@@ -8,13 +8,14 @@ from rareweak.data.id_lists import PeopleIds, SiteIds
 from rareweak.data.joins import Join
 from rareweak.data.matrices import Genotypes, LabelledMatrix
 from rareweak.data.origin import Origin
-from rareweak.data.phenotypes import Labels, Phenotype, Strata
+from rareweak.data.phenotypes import Covariates, Labels, Phenotype, Strata, Trait
 from rareweak.data.site_sets import GeneSets, Regions, SlidingWindows
 from rareweak.data.vectors import LabelledVector, SiteScores
 from rareweak.inputs import InputFile, LeftOut
 
 __all__ = [
     "Annotations",
+    "Covariates",
     "GeneSets",
     "Genotypes",
     "InputFile",
@@ -33,4 +34,5 @@ __all__ = [
     "SiteWeights",
     "SlidingWindows",
     "Strata",
+    "Trait",
 ]

@@ -1,36 +1,43 @@
-"""A cohort's calls, labels and strata, joined by id."""
+"""A cohort's calls, and what is known about its individuals, joined by id."""
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from rareweak.arrays import Ints
+from rareweak.arrays import Bools, Ints
 from rareweak.data import joins
 from rareweak.data.joins import Join
 from rareweak.data.matrices import Genotypes, MatrixView
 from rareweak.data.origin import input_files
-from rareweak.data.phenotypes import PerIndividual
+from rareweak.data.people import PeopleMatch, match_people
+from rareweak.data.phenotypes import Covariates, Labels, PerIndividual
 from rareweak.errors import invalid
-from rareweak.inputs import InputFile
+from rareweak.inputs import InputFile, LeftOut
 from rareweak.lazy import pl
+
+_JOINED = PerIndividual | Covariates
 
 
 @dataclass(frozen=True)
 class Cohort:
-    """The individuals that have calls, a label and a stratum."""
+    """The individuals that have calls, and a value in everything else that was given."""
 
     genotypes: Genotypes
     """Of everyone, with the sites' ids and alleles."""
     x: MatrixView
     """The rows of these individuals."""
-    labels: Any
-    strata: Any
     joins: list[Join]
     inputs: list[InputFile]
+    labels: Any
+    strata: Any
+    trait: Any
+    covariates: Any
+    """A polars frame, if it came from `Covariates`."""
 
     def choose_sites(self, sites: Sequence[str] | None) -> tuple[Ints, Any, list[Join]]:
         """The columns to test, their names, and every join so far.
@@ -46,66 +53,81 @@ class Cohort:
             columns, reports = np.sort(places[places >= 0]), [*reports, report]
         return columns, ids.gather(columns).to_list(), reports
 
+    def inputs_without(self, sites: dict[str, int]) -> list[InputFile]:
+        """`inputs`, in which `x` has also lost these counts of sites, by reason."""
+        lost = [LeftOut("sites", reason, count) for reason, count in sites.items() if count]
+        return [
+            dataclasses.replace(each, left_out=each.left_out + lost) if each.field == "x" else each
+            for each in self.inputs
+        ]
 
-def join_cohort(x: Any, labels: Any, strata: Any) -> Cohort:
+
+def join_cohort(
+    x: Any, labels: Any, strata: Any, *, trait: Any = None, covariates: Any = None
+) -> Cohort:
     """Containers are joined to `x`. Plain arrays are taken in the order of its rows."""
-    genotypes = _without_own_columns(Genotypes.of(x, "x"), labels, strata)
-    ids = labels.ids if isinstance(labels, PerIndividual) else None
+    given = {"labels": labels, "trait": trait, "strata": strata, "covariates": covariates}
+    containers = {name: each for name, each in given.items() if isinstance(each, _JOINED)}
+    genotypes = _without_own_columns(Genotypes.of(x, "x"), *containers.values())
+    ids = next((each.ids for each in containers.values()), None)
     if genotypes.variants is None and joins.is_turned(ids, genotypes.row_ids, genotypes.column_ids):
         genotypes = genotypes.transposed()
-    count, reports = len(genotypes), []
-    columns = {"labels": labels, "strata": strata}
-    inputs = [*input_files("x", x), *input_files("labels", labels), *input_files("strata", strata)]
-    kept = np.ones(count, dtype=np.bool_)
-    for name, given in columns.items():
-        if isinstance(given, PerIndividual):
-            column, report = _joined(genotypes, name, given)
-            kept &= column.is_not_null().to_numpy()
-            columns[name] = column.to_numpy()
-            reports.append(report)
-        elif hasattr(given, "__len__"):
-            _require_count(name, len(given), count)
+    for name, each in given.items():
+        if name not in containers and hasattr(each, "__len__") and len(each) != len(genotypes):
+            raise invalid((name,), f"has {len(each)} entries, but x has {len(genotypes)} rows.")
+    matches = {name: match_people(genotypes, name, each) for name, each in containers.items()}
+    kept, lost = _matched_by_all(matches, np.ones(len(genotypes), dtype=np.bool_))
     rows = None if kept.all() else np.flatnonzero(kept)
-    labels, strata = (
-        v if v is None or rows is None else np.asarray(v)[rows] for v in columns.values()
+    inputs = input_files("x", genotypes, *lost)
+    for name, each in given.items():
+        if name in matches:
+            given[name], files = _of_kept(name, containers[name], matches, kept)
+            inputs += files
+        elif each is not None and rows is not None:
+            given[name] = np.asarray(each)[rows]
+    reports = [match.join for match in matches.values()]
+    return Cohort(genotypes, MatrixView(genotypes, rows), reports, inputs, **given)
+
+
+def _matched_by_all(matches: dict[str, PeopleMatch], among: Bools) -> tuple[Bools, list[LeftOut]]:
+    """Those of the rows `among` that every match has. Each of the rest has its first reason."""
+    lost = []
+    for match in matches.values():
+        for reason, rows in match.unmatched.items():
+            lost.append(LeftOut("individuals", reason, int((among & rows).sum())))
+        among = among & (match.places >= 0)
+    return among, lost
+
+
+def _of_kept(
+    name: str, given: PerIndividual | Covariates, matches: dict[str, PeopleMatch], kept: Bools
+) -> tuple[Any, list[InputFile]]:
+    """Its values for the individuals that are kept, and the record of its file."""
+    match = matches[name]
+    values = given.values[match.places[kept]]
+    files = input_files(
+        name, given, *match.left_out, *_matched_by_all(matches, match.places >= 0)[1]
     )
-    return Cohort(genotypes, MatrixView(genotypes, rows), labels, strata, reports, inputs)
+    if isinstance(values, pl.DataFrame):
+        return values, files
+    if files and isinstance(given, Labels):
+        cases = int(values.sum())
+        files = [dataclasses.replace(files[0], cases=cases, controls=len(values) - cases)]
+    return values.to_numpy(), files
 
 
-def _without_own_columns(genotypes: Genotypes, *others: Any) -> Genotypes:
+def _without_own_columns(genotypes: Genotypes, *others: PerIndividual | Covariates) -> Genotypes:
     """Labels or strata that were read from a column of the same table are not one of its sites."""
     own, ids = genotypes.origin, genotypes.column_ids
     if own is None or ids is None:
         return genotypes
-    origins = [each.origin for each in others if isinstance(each, PerIndividual) and each.origin]
-    shared = [origin.columns for origin in origins if origin.path == own.path]
-    taken = [name for columns in shared for name in columns.get("value", [])]
-    if not (taken and ids.is_in(taken).any()):
+    shared = [
+        each.origin.columns for each in others if each.origin and each.origin.path == own.path
+    ]
+    taken = [name for columns in shared for names in columns.values() for name in names]
+    if genotypes.variants is not None or not (taken and ids.is_in(taken).any()):
         return genotypes
     columns = np.flatnonzero(~ids.is_in(taken).to_numpy())
-    return Genotypes(genotypes.take(columns), genotypes.row_ids, ids.gather(columns), origin=own)
-
-
-def _require_count(name: str, found: int, rows: int) -> None:
-    if found != rows:
-        raise invalid((name,), f"has {found} entries, but x has {rows} rows.")
-
-
-def _joined(genotypes: Genotypes, name: str, given: PerIndividual) -> tuple[pl.Series, Join]:
-    """A value or null for each row. An id without a value counts as absent."""
-    rows, count = genotypes.row_ids, len(genotypes)
-    if (rows is None) != (given.ids is None):
-        lacking = "x" if rows is None else name
-        raise invalid(
-            (name,),
-            f"cannot be joined to x, since {lacking} has no ids. Head a column of ids `id`.",
-        )
-    if rows is None:
-        _require_count(name, len(given.values), count)
-        return given.values, joins.by_position("x", name, count - given.values.null_count())
-    pairs = pl.DataFrame({"id": given.ids, "value": given.values})
-    known = pairs.drop_nulls().unique(maintain_order=True)
-    if known.is_empty():
-        raise invalid((name,), "has only missing values.")
-    places, report = joins.by_id("x", rows, name, known["id"])
-    return known["value"].gather(pl.Series(places).replace(-1, None)), report
+    return dataclasses.replace(
+        genotypes, values=genotypes.take(columns), column_ids=ids.gather(columns)
+    )

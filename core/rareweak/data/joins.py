@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from rareweak.arrays import Ints
+from rareweak.arrays import Bools, Ints
 from rareweak.data.messages import listing, quoted
 from rareweak.data.origin import input_files
 from rareweak.errors import invalid
@@ -67,9 +67,14 @@ def joined_files(join: Join, first: Any, second: Any) -> list[InputFile]:
     )
 
 
+def among(ids: pl.Series, others: pl.Series) -> Bools:
+    """Which of `ids` are among the `others`."""
+    return ids.is_in(others.implode()).fill_null(False).to_numpy()
+
+
 def overlap(ids: pl.Series | None, others: pl.Series | None) -> int:
     """How many of `ids` are among the `others`."""
-    return 0 if ids is None or others is None else int(ids.is_in(others.implode()).sum())
+    return 0 if ids is None or others is None else int(among(ids, others).sum())
 
 
 def is_turned(ids: pl.Series | None, expected: pl.Series | None, other: pl.Series | None) -> bool:

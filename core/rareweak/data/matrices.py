@@ -112,7 +112,7 @@ class Genotypes(LabelledMatrix):
     def transposed(self) -> Self:
         if self.variants is not None:
             raise InputError("a genotype file has one orientation, and cannot be transposed.")
-        return dataclasses.replace(super().transposed(), somatic_mutations=None)
+        return dataclasses.replace(super().transposed(), people=None, somatic_mutations=None)
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,13 @@ Each format is a module of `rareweak.io.formats`, and `register` adds one from o
 
 from rareweak.io.dataset import Contents, Dataset, FileFormat, FileStart, Selection
 from rareweak.io.reading import (
+    read_covariates,
     read_genotypes,
     read_labels,
     read_matrix,
     read_scores,
     read_strata,
+    read_trait,
     read_vector,
 )
 from rareweak.io.reading_sets import (
@@ -31,6 +33,7 @@ __all__ = [
     "Selection",
     "open_dataset",
     "read_annotations",
+    "read_covariates",
     "read_genotypes",
     "read_labels",
     "read_masks",
@@ -41,6 +44,7 @@ __all__ = [
     "read_sets",
     "read_site_list",
     "read_strata",
+    "read_trait",
     "read_vector",
     "read_weights",
     "register",

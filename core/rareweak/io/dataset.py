@@ -18,6 +18,7 @@ import numpy as np
 from rareweak import cache
 from rareweak.data import (
     Annotations,
+    Covariates,
     GeneSets,
     LabelledMatrix,
     LabelledVector,
@@ -45,7 +46,7 @@ class FileStart:
     """What a file's format is recognised from."""
 
     suffix: str
-    """In lower case with its dot, and without any .gz. It is empty if the file has no name."""
+    """In lower case with its dot, and without .gz or .zst. It is empty if the file has no name."""
     content: bytes
     """The first `SIZE` bytes, after decompression."""
     SIZE: ClassVar[int] = 2**16
@@ -61,6 +62,12 @@ class Selection:
     """Of a .npz file that has several."""
     without: tuple[str, ...] = ()
     """Columns of a table to leave out of a matrix."""
+    id_column: str | None = None
+    """Of a table whose header does not show it."""
+    columns: tuple[str, ...] = ()
+    """Of covariates. Without any, all but the ids."""
+    numeric: bool = False
+    """Whether a phenotype must be numbers."""
     format: str | None = None
     """Of sets or regions: the format that the user stated, which settles what is ambiguous."""
     counted_from: int | None = None
@@ -87,6 +94,8 @@ class Contents:
     arrays: list[str] | None = None
     """Of a .npz file. `shape` is that of the first."""
     counted_allele: str | None = None
+    has_header: bool | None = None
+    """Of a table."""
 
 
 Reader: TypeAlias = Callable[["Dataset", Selection], Found]
@@ -117,6 +126,7 @@ class FileFormat:
     """The default is a `matrix` of one row or column."""
     phenotype: Reader[Phenotype] | None = None
     """For labels and strata. The default is the `vector`."""
+    covariates: Reader[Covariates] | None = None
     sets: Reader[GeneSets] | None = None
     regions: Reader[Regions] | None = None
     annotations: Reader[Annotations] | None = None
@@ -154,6 +164,8 @@ class Dataset:
         self._given_scratch = scratch
         self.parsed: Any = None
         """What the format parsed for `contents`, for its next reader to take over."""
+        self.expected_columns: tuple[str, ...] = ()
+        """Set while several readers want these columns, so that a table is parsed once for all."""
 
     @property
     def path(self) -> Path:
@@ -230,6 +242,9 @@ class Dataset:
         found = self.vector(selection)
         numbers = pl.Series(found.values.astype(np.float64), nan_to_null=True)
         return Phenotype(numbers.cast(pl.String), found.ids, origin=found.origin)
+
+    def covariates(self, selection: Selection) -> Covariates:
+        return self._read(self.format.covariates, selection, "covariates")
 
     def sets(self, selection: Selection) -> GeneSets:
         return self._read(self.format.sets, selection, "gene sets")

@@ -5,9 +5,11 @@ from __future__ import annotations
 import csv
 import re
 from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from rareweak.errors import InputError
+from rareweak.io import text
 from rareweak.lazy import pl
 
 _ID_NAME = re.compile(
@@ -22,6 +24,9 @@ MINUS = "\N{MINUS SIGN}"
 TRUTHS = {"true": "1", "false": "0"}
 
 _SAMPLE = 40
+_COMMENT = r'^"?(##|# )'
+_OXFORD_TYPES = {"0", "D", "B", "C", "P"}
+_CBIOPORTAL_TYPES = {"STRING", "NUMBER", "BOOLEAN"}
 
 
 class TableLayout(NamedTuple):
@@ -29,7 +34,16 @@ class TableLayout(NamedTuple):
     cells: pl.DataFrame
     """Text, in columns named by their position."""
     line_numbers: pl.Series
-    has_decimal_commas: bool
+    separator: str
+    fields: list[int]
+    """For each column, its place in a line. Row numbers and empty ends are no columns."""
+    line_width: int
+    dialect: str | None = None
+    """The format, where a row of types shows it: `oxford_sample` or `cbioportal_clinical`."""
+    types: list[str] | None = None
+    """That row."""
+    columns: list[int] | None = None
+    """Those that `cells` holds, if not all were read."""
 
 
 def plain(name: str) -> str:
@@ -51,29 +65,101 @@ def is_number(cell: str) -> bool:
     return True
 
 
-def find(lines: pl.DataFrame, header_names: tuple[str, ...] | None) -> TableLayout:
-    """`header_names` would each mark a first row as the header. None says that there is none."""
-    lines = lines.filter(~pl.col("text").str.contains(r'^"?(##|# )'))
+def find(lines: pl.DataFrame, also: Sequence[str] | None) -> TableLayout:
+    """A first row that holds one of the names `also` is a header. None says that none is."""
+    lines = lines.filter(~pl.col("text").str.contains(_COMMENT))
     if lines.is_empty():
         raise InputError("the file has only comments.")
     separator, width = _separator(lines["text"].head(_SAMPLE).to_list())
-    if separator == " ":
-        lines = lines.with_columns(pl.col("text").str.strip_chars().str.replace_all(r"\s+", " "))
+    lines = _with_single_spaces(lines, separator)
     rows = [_fields(line, separator) for line in lines["text"].head(_SAMPLE)]
-    start, header = (
-        (0, None) if header_names is None else _top(rows, width, separator, header_names)
-    )
+    start, header, dialect, types = 0, None, None, None
+    if also is not None and (typed := _typed_top(rows, width)):
+        start, header, dialect, types = typed
+    elif also is not None:
+        rows = [row if any(row[width:]) else row[:width] for row in rows]  # without empty ends
+        start, header = _top(rows, width, separator, ("fid", *map(plain, also)))
     body = lines[start:]
     if body.is_empty():
         raise InputError("the file has a header, but no rows.")
-    cells = _cells(body, separator, width)
-    while cells.width > 1 and not (header and header[-1]) and cells[:, -1].is_null().all():
-        cells, header = cells[:, :-1], header and header[:-1]  # after a separator that ends a line
-    if header and plain(header[0]) in CORNERS and _is_row_numbers(cells[:, 0], header[1:]):
-        cells, header = cells[:, 1:], header[1:]
-    if header == _counted(len(header or [])):  # pandas' names for columns that have none
+    cells, first, end = _cells(_checked(body, separator, width), separator, width), 0, width
+    while end > 1 and not (header and header[end - 1]) and cells[:, end - 1].is_null().all():
+        end -= 1  # after a separator that ends a line
+    if header and plain(header[0]) in CORNERS and _is_row_numbers(cells[:, 0], header[1:end]):
+        first = 1
+    header = header and header[first:end]
+    if header == _counted(end - first):  # pandas' names for columns that have none
         header = None
-    return TableLayout(header, cells, body["number"], separator == ";")
+    cells, fields = cells if end - first == width else cells[:, first:end], list(range(first, end))
+    return TableLayout(header, cells, body["number"], separator, fields, width, dialect, types)
+
+
+def continued(
+    top: TableLayout, content: bytes, number: int, columns: list[int]
+) -> tuple[TableLayout | None, int]:
+    """Some columns of a later piece that starts at line `number`, and its count of lines."""
+    separator, width = top.separator, top.line_width
+    if count := _count_plain_rows(content, separator, width):
+        numbers = pl.int_range(number, number + count, dtype=pl.UInt32, eager=True)
+    else:
+        count, lines = text.count_lines(content), text.split_lines(content, number)
+        lines = _with_single_spaces(lines.filter(~pl.col("text").str.contains(_COMMENT)), separator)
+        if lines.is_empty():
+            return None, count
+        content, numbers = _checked(lines, separator, width), lines["number"]
+    ends = range(top.fields[-1] + 1, width)
+    cells = _cells(content, separator, width, [*(top.fields[k] for k in columns), *ends])
+    for end in cells[:, len(columns) :] if ends else ():
+        if len(filled := end.is_not_null().arg_true()):
+            raise InputError(f"line {numbers[filled[0]]} has a cell beyond the last column.")
+    cells = cells[:, : len(columns)] if ends else cells
+    return top._replace(cells=cells, line_numbers=numbers, columns=columns), count
+
+
+def joined(pieces: list[TableLayout]) -> TableLayout:
+    """One after the other."""
+    return pieces[0]._replace(
+        cells=pl.concat([each.cells for each in pieces]),
+        line_numbers=pl.concat([each.line_numbers for each in pieces]),
+    )
+
+
+def _count_plain_rows(content: bytes, separator: str, width: int) -> int:
+    """The lines, if each is a full row of ASCII with nothing to tidy, as programs write; else 0."""
+    mark = separator.encode()
+    ordinary = bytes(set(range(33, 127)) - {*mark, *b'"#'})
+    row, skeleton = mark * (width - 1) + b"\n", content.translate(None, ordinary)
+    count = len(skeleton) // len(row)
+    gaps = (b"  ", b" \n", b"\n ") if separator == " " else (b"\n" + row,)
+    is_plain = (
+        skeleton == row * count
+        and content.endswith(b"\n")
+        and not content.startswith((mark, b"\n"))
+        and not any(gap in content for gap in gaps)
+    )
+    return count if is_plain else 0
+
+
+def _with_single_spaces(lines: pl.DataFrame, separator: str) -> pl.DataFrame:
+    if separator != " ":
+        return lines
+    return lines.with_columns(pl.col("text").str.strip_chars().str.replace_all(r"\s+", " "))
+
+
+def _typed_top(rows: list[list[str]], width: int) -> tuple[int, list[str], str, list[str]] | None:
+    """Where the data start, the header, the format and the types, if it has a row of types."""
+    if len(rows) > 1 and len(rows[0]) == len(rows[1]) == width and rows[1][0] == "0":
+        types = [cell.upper() for cell in rows[1]]
+        has_letters = set(types) != {"0"} and names_ids(rows[0][0])
+        if set(types) <= _OXFORD_TYPES and (has_letters or plain(rows[0][0]) == "id_1"):
+            return 2, rows[0], "oxford_sample", types
+    marked = next((k for k, row in enumerate(rows) if not row[0].startswith("#")), 0)
+    if len(rows[marked]) == width and {"patient_id", "sample_id"} & set(map(plain, rows[marked])):
+        for row in rows[:marked]:
+            types = [plain(cell).upper() for cell in row]
+            if len(types) == width and set(types) <= _CBIOPORTAL_TYPES:
+                return marked + 1, rows[marked], "cbioportal_clinical", types
+    return None
 
 
 def _counted(count: int) -> list[str]:
@@ -140,7 +226,7 @@ def _top(
     if rows[0] == _counted(width):
         if width > 3:
             return 1, rows[0]
-        if any("." in cell for row in rows for cell in row):
+        if width > 1 and any("." in cell for row in rows for cell in row):
             raise InputError(
                 f"its first line, {separator.join(rows[0])}, may be data or the header that pandas "
                 "writes. Give the columns names."
@@ -154,6 +240,8 @@ def _top(
             and not is_number(row[-1])
             and not is_header(following)
         ):
+            if not any(other[-1] for other in full):  # only the rows end in a separator
+                return place + 1, [*row, ""]
             return place + 1, ["", *row]  # as R writes a table with row names
         is_lone = filled == 1 and width > 1 and bool(row[0]) and not is_number(row[0])
         precedes_header = is_header(following) and not all(map(is_number, row))
@@ -168,19 +256,28 @@ def _top(
     return (start + 1, rows[start]) if is_header(rows[start]) else (start, None)
 
 
-def _cells(body: pl.DataFrame, separator: str, width: int) -> pl.DataFrame:
+def _checked(body: pl.DataFrame, separator: str, width: int) -> bytes:
+    """The lines as one text, if each has `width` cells."""
     unquoted = body["text"].str.replace_all(r'"[^"]*"', "")
     widths = unquoted.str.count_matches(separator, literal=True) + 1
     if (widths != width).any():
         row = int((widths != width).arg_true()[0])
         line = body["number"][row]
         raise InputError(f"line {line} has {widths[row]} cells, where most have {width}.")
+    content: bytes = body["text"].str.join("\n").cast(pl.Binary).item()
+    return content
+
+
+def _cells(
+    content: bytes, separator: str, width: int, fields: list[int] | None = None
+) -> pl.DataFrame:
     try:
         return pl.read_csv(
-            body["text"].str.join("\n").item().encode(),
+            content,
             has_header=False,
             separator=separator,
-            schema={str(column): pl.String for column in range(width)},
+            schema=dict.fromkeys(_counted(width), pl.String),
+            columns=None if fields is None or len(fields) == width else fields,
         )
     except pl.exceptions.PolarsError:
         raise InputError("its quotes do not pair up, so it cannot be cut into cells.") from None

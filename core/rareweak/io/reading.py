@@ -10,12 +10,14 @@ import numpy as np
 import scipy
 
 from rareweak.data import (
+    Covariates,
     Genotypes,
     LabelledMatrix,
     LabelledVector,
     Labels,
     SiteScores,
     Strata,
+    Trait,
 )
 from rareweak.errors import InputError
 from rareweak.io.dataset import Dataset, Selection
@@ -28,6 +30,7 @@ def read_genotypes(
     path: Readable,
     *,
     array: str | None = None,
+    id_column: str | None = None,
     transpose: bool = False,
     haplotypes: bool = False,
     without: Sequence[str] = (),
@@ -43,6 +46,8 @@ def read_genotypes(
         A .bed, .pgen or .bgen (or what precedes the suffix), VCF, BCF, MAF, a table or an array.
     array : str, optional
         The array of a .npz file that has several.
+    id_column : str, optional
+        The column of ids, in a table whose header does not show it.
     transpose : bool
         Read the columns as rows. Where ids show the orientation, this is not needed.
     haplotypes : bool
@@ -75,7 +80,10 @@ def read_genotypes(
     """
     with opened(path) as dataset:
         selection = Selection(
-            array=array, without=tuple(without), **_of_calls(keep_filtered, dosages, classes)
+            array=array,
+            id_column=id_column,
+            without=tuple(without),
+            **_of_calls(keep_filtered, dosages, classes),
         )
         return Genotypes.of(_matrix(dataset, selection, transpose, haplotypes), "x")
 
@@ -84,6 +92,7 @@ def read_matrix(
     path: Readable,
     *,
     array: str | None = None,
+    id_column: str | None = None,
     transpose: bool = False,
     haplotypes: bool = False,
     keep_filtered: bool = False,
@@ -98,6 +107,8 @@ def read_matrix(
         A table, a NumPy or Matrix Market file, or genotypes.
     array : str, optional
         The array of a .npz file that has several.
+    id_column : str, optional
+        The column of ids, in a table whose header does not show it.
     transpose : bool
         Read the columns as rows. Where ids show the orientation, this is not needed.
     haplotypes : bool
@@ -121,13 +132,19 @@ def read_matrix(
     [[1.0, 0.5], [0.5, 1.0]]
     """
     with opened(path) as dataset:
-        selection = Selection(array=array, **_of_calls(keep_filtered, dosages, classes))
+        selection = Selection(
+            array=array, id_column=id_column, **_of_calls(keep_filtered, dosages, classes)
+        )
         found = _matrix(dataset, selection, transpose, haplotypes)
         return found if scipy.sparse.issparse(found.values) else found.in_memory(dataset.limit)
 
 
 def read_vector(
-    path: Readable, *, column: str | None = None, array: str | None = None
+    path: Readable,
+    *,
+    column: str | None = None,
+    array: str | None = None,
+    id_column: str | None = None,
 ) -> LabelledVector:
     """Read one column or row of numbers, such as spins, a field or p-values.
 
@@ -139,6 +156,8 @@ def read_vector(
         The column of a table that has several.
     array : str, optional
         The array of a .npz file that has several.
+    id_column : str, optional
+        The column of ids, in a table whose header does not show it.
 
     Returns
     -------
@@ -156,12 +175,16 @@ def read_vector(
     [0.5, -1.0]
     """
     with opened(path) as dataset:
-        found = dataset.vector(Selection(column, array))
+        found = dataset.vector(Selection(column, array, id_column=id_column))
     return dataclasses.replace(found, values=found.values.astype(np.float64))
 
 
 def read_scores(
-    path: Readable, *, column: str | None = None, array: str | None = None
+    path: Readable,
+    *,
+    column: str | None = None,
+    array: str | None = None,
+    id_column: str | None = None,
 ) -> SiteScores:
     """Read a z-score for each site.
 
@@ -173,6 +196,8 @@ def read_scores(
         The column of a table that has several.
     array : str, optional
         The array of a .npz file that has several.
+    id_column : str, optional
+        The column of ids, in a table whose header does not show it.
 
     Returns
     -------
@@ -189,24 +214,34 @@ def read_scores(
     ...     io.read_scores(path).ids.to_list()
     ['rs1', 'rs2']
     """
-    return SiteScores(**vars(read_vector(path, column=column, array=array)))
+    return SiteScores(**vars(read_vector(path, column=column, array=array, id_column=id_column)))
 
 
 def read_labels(
-    path: Readable, *, column: str | None = None, case: str | None = None, array: str | None = None
+    path: Readable,
+    *,
+    column: str | None = None,
+    case: str | None = None,
+    control: str | Sequence[str] = (),
+    array: str | None = None,
+    id_column: str | None = None,
 ) -> Labels:
     """Read who is a case and who is a control.
 
     Parameters
     ----------
     path : str, Path or Dataset
-        A table with ids, or PLINK files, whose .fam then gives the labels.
+        A table with ids, a .sample or a .fam; or PLINK files, whose .fam then gives the labels.
     column : str, optional
         The column of a table that has several.
     case : str, optional
         The value that marks a case, where it is not 1 of 0/1, 2 of 1/2, true, yes or case.
+    control : str or sequence of str, optional
+        The values that mark the controls, needed with three values or more. Others are left out.
     array : str, optional
         The array of a .npz file that has several.
+    id_column : str, optional
+        The column of ids, in a table whose header does not show it.
 
     Returns
     -------
@@ -224,10 +259,18 @@ def read_labels(
     [1, 0, None]
     """
     with opened(path) as dataset:
-        return dataset.phenotype(Selection(column, array)).as_labels(case)
+        return dataset.phenotype(Selection(column, array, id_column=id_column)).as_labels(
+            case, control
+        )
 
 
-def read_strata(path: Readable, *, column: str | None = None, array: str | None = None) -> Strata:
+def read_strata(
+    path: Readable,
+    *,
+    column: str | None = None,
+    array: str | None = None,
+    id_column: str | None = None,
+) -> Strata:
     """Read a group for each individual, such as a population.
 
     Parameters
@@ -238,6 +281,8 @@ def read_strata(path: Readable, *, column: str | None = None, array: str | None 
         The column of a table that has several.
     array : str, optional
         The array of a .npz file that has several.
+    id_column : str, optional
+        The column of ids, in a table whose header does not show it.
 
     Returns
     -------
@@ -255,7 +300,82 @@ def read_strata(path: Readable, *, column: str | None = None, array: str | None 
     ['Oslo', 'Rome']
     """
     with opened(path) as dataset:
-        return dataset.phenotype(Selection(column, array)).as_strata()
+        return dataset.phenotype(Selection(column, array, id_column=id_column)).as_strata()
+
+
+def read_trait(
+    path: Readable,
+    *,
+    column: str | None = None,
+    array: str | None = None,
+    id_column: str | None = None,
+) -> Trait:
+    """Read a number for each individual.
+
+    Parameters
+    ----------
+    path : str, Path or Dataset
+        Anything that `read_labels` reads.
+    column : str, optional
+        The column of a table that has several.
+    array : str, optional
+        The array of a .npz file that has several.
+    id_column : str, optional
+        The column of ids, in a table whose header does not show it.
+
+    Returns
+    -------
+    Trait
+        Floats, with null where one is missing. -9 is missing only in PLINK's files.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from rareweak import io
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "change.csv")
+    ...     _ = path.write_text("id,change\\nann,2.5\\nben,-9\\ncy,NA\\n")
+    ...     io.read_trait(path).values.to_list()
+    [2.5, -9.0, None]
+    """
+    with opened(path) as dataset:
+        selection = Selection(column, array, id_column=id_column, numeric=True)
+        return dataset.phenotype(selection).as_trait()
+
+
+def read_covariates(
+    path: Readable, *, columns: Sequence[str] | None = None, id_column: str | None = None
+) -> Covariates:
+    """Read a row of covariates for each individual.
+
+    Parameters
+    ----------
+    path : str, Path or Dataset
+        A table with ids, such as PLINK's covariates or an Oxford .sample.
+    columns : sequence of str, optional
+        The default is every column but the ids.
+    id_column : str, optional
+        The column of ids, in a table whose header does not show it.
+
+    Returns
+    -------
+    Covariates
+        Columns of floats, and of text that stands for groups. A column of numbers with a few words
+        among them is an error.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from rareweak import io
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "people.csv")
+    ...     _ = path.write_text("id,age,centre\\nann,41,Oslo\\nben,NA,Rome\\n")
+    ...     io.read_covariates(path).values.rows()
+    [(41.0, 'Oslo'), (None, 'Rome')]
+    """
+    names = (columns,) if isinstance(columns, str) else tuple(columns or ())
+    with opened(path) as dataset:
+        return dataset.covariates(Selection(columns=names, id_column=id_column))
 
 
 @contextlib.contextmanager

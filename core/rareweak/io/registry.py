@@ -44,6 +44,8 @@ FORMATS: list[FileFormat] = [
     numpy_arrays.NPY,
     numpy_arrays.NPZ,
     matrix_market.FORMAT,
+    table.FAM,
+    table.PSAM,
     bed.FORMAT,
     *SELF_EVIDENT,
     gmt.FORMAT,

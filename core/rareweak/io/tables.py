@@ -2,28 +2,23 @@
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from rareweak.arrays import Floats
-from rareweak.data import (
-    LabelledMatrix,
-    LabelledVector,
-)
 from rareweak.data.messages import listing, quoted
 from rareweak.errors import InputError
 from rareweak.io import layout, text
-from rareweak.io.layout import CORNERS, MINUS, MISSING, TRUTHS, names_ids, plain
+from rareweak.io.layout import MINUS, MISSING, TRUTHS, plain
 from rareweak.lazy import pl
 
 _CELLS_AT_ONCE = 4_000_000
-_MOST_ANNOTATIONS = 30  # ids are not sought further to the right
-_PEDIGREE = ("fid", "sid", "pat", "mat", "sex", "phenotype")
-_QUANTITIES = ("z", "p", "pval", "p_value", "beta", "se", "stat", "pos", "bp", "chr", "chrom", "n")
-_SUMMARIES = ("total", "sum", "mean", "average")
+_BY_PLACE = re.compile(r"column (\d{1,9})")
+_DECIMAL_COMMA = r"^[-+]?\d*,\d+(e[-+]?\d+)?$"
+_THOUSANDS = r"^[-+]?[1-9]\d{0,2},\d{3}$"
 
 
 class TextTable:
@@ -31,13 +26,15 @@ class TextTable:
 
     def __init__(self, found: layout.TableLayout) -> None:
         self._layout, self.header, self.cells = found, found.header, found.cells
-        self._names = [plain(name) for name in self.header or []]
+        self.height, self.width, self.dialect = found.cells.height, len(found.fields), found.dialect
+        self.names = [plain(name) for name in self.header or []]
+        """The header, as it is compared."""
+        self._places = {column: k for k, column in enumerate(found.columns or ())}
 
     @classmethod
     def read(cls, path: Path, limit: int, also: Sequence[str] | None = ()) -> TextTable:
-        """A first row that holds one of the names `also` is a header. None says that none is."""
-        names = None if also is None else ("fid", *map(plain, also))
-        return cls(layout.find(text.lines(path, limit), names))
+        """All of a `TableFile`."""
+        return TableFile(path, limit, also).read()
 
     def where(self, kept: pl.Series) -> TextTable:
         numbers = self._layout.line_numbers.filter(kept)
@@ -45,57 +42,43 @@ class TextTable:
 
     def find(self, *names: str) -> int | None:
         """The column with the first of these names that any has."""
-        return next((self._names.index(name) for name in names if name in self._names), None)
+        return next((self.names.index(name) for name in names if name in self.names), None)
 
-    def column(self, name: str | None) -> int:
-        """The named column, or else the only one that is not of ids."""
-        if name is None:
-            if len(self.data_columns) == 1:
-                return self.data_columns[0]
-            problem = f"it has {len(self.data_columns)} columns of data, so name one as the column"
-        else:
-            for wanted, among in ((name, self.header or []), (plain(name), self._names)):
-                if among.count(wanted) == 1:
-                    return among.index(wanted)
-            problem = f"it has {self._names.count(plain(name))} columns named {quoted(name)}"
-        headers = f"The header has {listing(self.header)}" if self.header else "It has no header"
-        raise InputError(f"{problem}. {headers}.")
+    def column(self, name: str) -> int:
+        """The column with this header; or without a header, the one called `column 1` and so on."""
+        for wanted, among in ((name, self.header or []), (plain(name), self.names)):
+            if among.count(wanted) == 1:
+                return among.index(wanted)
+        place = None if self.header else _BY_PLACE.fullmatch(plain(name))
+        if place and 1 <= int(place[1]) <= self.width:
+            return int(place[1]) - 1
+        problem = f"it has {self.names.count(plain(name))} columns named {quoted(name)}"
+        raise InputError(f"{problem}. {self._describe_header()}.")
 
-    @functools.cached_property
-    def id_column(self) -> int | None:
-        """By its header; or else the first of text; or the second, as in PLINK's files."""
-        if self.cells.width == 1:
+    def only(self, columns: Sequence[int]) -> int:
+        """The one column of data, where none was named."""
+        if len(columns) != 1:
+            problem = f"it has {len(columns)} columns of data, so name one as the column"
+            raise InputError(f"{problem}. {self._describe_header()}.")
+        return columns[0]
+
+    def _describe_header(self) -> str:
+        if self.header:
+            return f"The header has {listing(self.header)}"
+        return f"It has no header, so its columns are 'column 1' to 'column {self.width}'"
+
+    def title(self, column: int | None) -> str | None:
+        """What a message or an answer calls a column."""
+        if column is None:
             return None
-        if (named := self.find("iid")) is not None:
-            return named
-        if self._names and (names_ids(self._names[0]) or self._names[0] in CORNERS):
-            return 0
-        columns = range(min(self.cells.width, _MOST_ANNOTATIONS))
-        distinct = [c for c in columns if self.cells.to_series(c).is_unique().all()]
-        for column in distinct if self._names else []:
-            if names_ids(self._names[column]):
-                return column
-        if self._is_text(0):
-            return int(not self.header and self.cells.width > 2 and self._is_text(1))
-        return next((column for column in distinct if self._is_text(column)), None)
+        return (self.header and self.header[column]) or f"column {column + 1}"
 
-    @property
-    def ids(self) -> pl.Series | None:
-        if self.id_column is None:
-            return None
-        ids = self.texts(self.id_column).fill_null("")
-        if ids[-1].lower() in _SUMMARIES:
-            raise InputError(f"its last row, {quoted(ids[-1])}, sums up the others. Remove it.")
-        return ids
-
-    @functools.cached_property
-    def data_columns(self) -> list[int]:
-        is_plink = not self.header and self.id_column == 1
-        others = (self.id_column, 0 if is_plink else self.find("fid"))
-        return [column for column in range(self.cells.width) if column not in others]
+    def of_types(self, *types: str) -> set[int]:
+        """The columns to which the file's row of types, if it has one, gives any of these."""
+        return {column for column, each in enumerate(self._layout.types or ()) if each in types}
 
     def texts(self, column: int) -> pl.Series:
-        return self.cells.to_series(column).str.strip_chars()
+        return self._series(column).str.strip_chars()
 
     def values(self, column: int) -> pl.Series:
         """The texts, with null for each that stands for a missing value."""
@@ -104,18 +87,23 @@ class TextTable:
 
     def numbers(self, columns: Sequence[int]) -> Floats:
         """As [row, column], with NaN where a cell is missing."""
-        height = self.cells.height
+        height = self.height
         found, step = np.empty((len(columns), height)), max(_CELLS_AT_ONCE // max(height, 1), 1)
-        for start in range(0, len(columns), step):
-            cells = pl.concat([self.cells.to_series(column) for column in columns[start:][:step]])
+        for start in range(0, len(columns) if height else 0, step):
+            cells = pl.concat([self._series(column) for column in columns[start:][:step]])
             numbers, wrong = self._parsed(cells)
             if len(wrong):
                 column, row = divmod(int(wrong[0]), height)
-                line, place = self._layout.line_numbers[row], columns[start + column] + 1
-                cell = quoted(cells[int(wrong[0])])
-                raise InputError(f"line {line}, column {place} has {cell}, which is no number.")
+                raise self._no_number(row, columns[start + column])
             found[start:][:step] = numbers.reshape(-1, height)
         return found.T
+
+    def finite_numbers(self, column: int) -> Floats:
+        """Of one column, in which infinity is an error."""
+        values = self.numbers([column])[:, 0]
+        if np.isinf(values).any():
+            raise self._no_number(int(np.isinf(values).argmax()), column)
+        return values
 
     def positions(self, column: int) -> pl.Series:
         """Whole numbers of bases. R may have written 1e+05."""
@@ -126,40 +114,76 @@ class TextTable:
             raise InputError(f"line {line}, column {column + 1} is not a position.")
         return pl.Series(np.maximum(values, 0), dtype=pl.Int64)
 
-    def vector(self, name: str | None) -> LabelledVector:
-        """A column; or the only row, unless its columns are different quantities."""
-        is_row = self.cells.height == 1 and self.find(*_QUANTITIES) is None
-        if name is None and is_row and len(self.data_columns) > 1:
-            row = self.matrix()
-            return LabelledVector(row.values[0], row.column_ids)
-        column = self.column(name)
-        ids = None if column == self.id_column else self.ids
-        return LabelledVector(self.numbers([column])[:, 0], ids)
-
-    def matrix(self, without: Sequence[str] = ()) -> LabelledMatrix:
-        """Of all but the ids, the named columns, and the pedigree that PLINK's .raw starts with."""
-        left_out = {self.column(name) for name in without}
-        if self.find("iid") is not None and self.find("pat") is not None:
-            left_out |= {self._names.index(name) for name in _PEDIGREE if name in self._names}
-        columns = [column for column in self.data_columns if column not in left_out]
-        header = pl.Series(self.header).gather(columns) if self.header else None
-        values = self.numbers(columns)
-        if np.all(np.abs(values) <= 2) and np.all(values == values.astype(np.int8)):
-            return LabelledMatrix(values.astype(np.int8), self.ids, header)
-        return LabelledMatrix(values, self.ids, header)
-
-    def _is_text(self, column: int) -> bool:
+    def is_text(self, column: int) -> bool:
         """Mostly, since one slip in a column of numbers is an error and not a name."""
-        return 2 * len(self._parsed(self.cells.to_series(column))[1]) > self.cells.height
+        words = self._series(column).str.replace(r"^(\s*[-+]?\d+),(\d+\s*)$", "$1$2")
+        return 2 * len(self._parsed(words)[1]) > self.height
+
+    def _series(self, column: int) -> pl.Series:
+        return self.cells.to_series(self._places[column] if self._places else column)
+
+    def _no_number(self, row: int, column: int) -> InputError:
+        cell = self._series(column)[row]
+        where = f"line {self._layout.line_numbers[row]}, column {column + 1} has {quoted(cell)}"
+        if re.match(_DECIMAL_COMMA, cell.strip()):
+            return InputError(f"{where}, whose comma may mark decimals or thousands. Use a point.")
+        return InputError(f"{where}, which is no number.")
 
     def _parsed(self, cells: pl.Series) -> tuple[Floats, pl.Series]:
         """The numbers, and the positions of the cells that are neither those nor missing."""
         numbers = cells.cast(pl.Float64, strict=False)
         odd = numbers.is_null().arg_true()
+        if odd.is_empty():
+            return numbers.to_numpy(), odd
         words = cells.gather(odd).fill_null("").str.strip_chars().str.to_lowercase().replace(TRUTHS)
         words = words.str.replace(MINUS, "-")
-        if self._layout.has_decimal_commas:
+        if self._layout.separator == ";" or _has_decimal_commas(cells, words):
             words = words.str.replace(",", ".", literal=True)
         mended = words.cast(pl.Float64, strict=False)
         wrong = odd.filter(mended.is_null() & ~words.is_in(MISSING))
         return numbers.scatter(odd, mended).to_numpy(), wrong
+
+
+def _has_decimal_commas(cells: pl.Series, words: pl.Series) -> bool:
+    """If some comma cannot be one of thousands, and no number has a decimal point."""
+    is_proof = words.str.contains(_DECIMAL_COMMA) & ~words.str.contains(_THOUSANDS)
+    return is_proof.any() and not cells.str.contains(r"\d\.\d").any()
+
+
+class TableFile:
+    """`top` is its first piece, which shows the columns. For a small file that is all of it."""
+
+    def __init__(self, path: Path, limit: int, also: Sequence[str] | None = ()) -> None:
+        """A first row that holds one of the names `also` is a header. None says that none is."""
+        self._path, self._limit = path, limit
+        first = next(text.whole_lines(path, limit), text.TextPiece(b"", 0, True))
+        self._layout = layout.find(text.first_lines(first.content), also)
+        self._rest = None if first.is_last else (first.end, text.count_lines(first.content) + 1)
+        self._latest: tuple[set[int], TextTable] | None = None
+        self.top = TextTable(self._layout)
+
+    def pieces(self, columns: Iterable[int | None]) -> Iterator[TextTable]:
+        """Tables in which only these columns may be looked at. None among them is ignored."""
+        for found in self._layouts(sorted({each for each in columns if each is not None})):
+            yield TextTable(found)
+
+    def read(self, columns: Iterable[int | None] | None = None) -> TextTable:
+        """The pieces as one table; by default with every column. Reading them again is free."""
+        if self._rest is None:
+            return self.top
+        given = range(self.top.width) if columns is None else columns
+        wanted = {column for column in given if column is not None}
+        if self._latest is None or not wanted <= self._latest[0]:
+            self._latest = wanted, TextTable(layout.joined(list(self._layouts(sorted(wanted)))))
+        return self._latest[1]
+
+    def _layouts(self, columns: list[int]) -> Iterator[layout.TableLayout]:
+        yield self._layout._replace(cells=self._layout.cells[:, columns], columns=columns)
+        if self._rest is None:
+            return
+        start, number = self._rest
+        for piece in text.whole_lines(self._path, self._limit, start):
+            found, count = layout.continued(self._layout, piece.content, number, columns)
+            number += count
+            if found is not None:
+                yield found

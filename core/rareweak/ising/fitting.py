@@ -14,6 +14,7 @@ from rareweak.calibration.held_out import HeldOutNull
 from rareweak.calibration.seeds import PILOT
 from rareweak.compiled.jit import kernel
 from rareweak.data.alignment import site_ids
+from rareweak.data.origin import input_files
 from rareweak.ising.models.matrices import pair_keys
 from rareweak.ising.models.model import (
     Model,
@@ -66,7 +67,8 @@ def fit(
     rows = read_rows(x, "x", least=2)
     neighbours = checks.integer(neighbours, "neighbours", 0, 1000)
     task = _plan_fit(rows, neighbours, checks.number(penalty, "penalty", 1e-3, 1e9), "x")
-    return task.then(lambda model: dataclasses.replace(model, site_ids=site_ids(x)))
+    ids, inputs = site_ids(x), tuple(input_files("x", x))
+    return task.then(lambda model: dataclasses.replace(model, site_ids=ids, inputs=inputs))
 
 
 def reference_null(reference: ArrayLike) -> HeldOutNull:

@@ -23,8 +23,10 @@ from rareweak.calibration.options import (
 from rareweak.calibration.results import BatchResult, Calibration, Provenance, Result
 from rareweak.calibration.seeds import SAMPLES, SeedSequence, seed_or_fresh
 from rareweak.data.alignment import aligned, row_names, site_ids
+from rareweak.data.origin import input_files
 from rareweak.errors import invalid
 from rareweak.frames import Record, Tabular
+from rareweak.inputs import InputFile
 from rareweak.ising.across_rows import AcrossRows, across_rows
 from rareweak.ising.choice import null_for_tests, null_without_data
 from rareweak.ising.drawing import draw_spins
@@ -35,7 +37,7 @@ from rareweak.ising.nulls import ExchangeableNull, SampledNull
 from rareweak.ising.spins import read_spins
 from rareweak.ising.statistics import spec_for
 from rareweak.ising.theory import Norms, Theory, norms, theory
-from rareweak.plans import Task, planned
+from rareweak.plans import Task, planned, with_inputs
 from rareweak.version import __version__
 
 ModelLike: TypeAlias = Model | CouplingMatrix
@@ -124,7 +126,8 @@ def test(
     checked, spec = Options(**options), spec_for(alternative)
     rows, null, _ = _data_and_null(x, 1, model, reference)
     task = calibrate.plan(null, spec, Observed(null.statistics(rows), data=rows), checked)
-    return task.then(lambda calibrated: calibrated.result(rows.shape[1]))
+    tested = task.then(lambda calibrated: calibrated.result(rows.shape[1]))
+    return with_inputs(tested, _inputs(model, x=x, reference=reference))
 
 
 @planned
@@ -177,7 +180,14 @@ def batch(
         return Batch(**vars(calibrated.batch(rows.shape[1])), across_rows=together, row_names=names)
 
     observed = Observed(null.statistics(rows), data=rows)
-    return calibrate.plan(null, spec, observed, checked).then(result)
+    task = calibrate.plan(null, spec, observed, checked).then(result)
+    return with_inputs(task, _inputs(model, x=x, reference=reference))
+
+
+def _inputs(model: ModelLike | None, **others: object) -> list[InputFile]:
+    """The files behind some arguments and a model."""
+    files = [each for name, given in others.items() for each in input_files(name, given)]
+    return [*files, *(model.inputs if isinstance(model, Model) else input_files("model.q", model))]
 
 
 def _data_and_null(
@@ -267,7 +277,8 @@ def describe(
             calibration=made_by,
         )
 
-    return Task(options.draws * null.seconds_per_draw if null else 0.0, run)
+    task = Task(options.draws * null.seconds_per_draw if null else 0.0, run)
+    return with_inputs(task, _inputs(model))
 
 
 @planned
@@ -319,7 +330,7 @@ def sample(
         made_by = calibration_of(count, quality, assumes)
         return Samples(sampled.n, seeds.seed, __version__, spins, made_by)
 
-    return Task(seconds, run)
+    return with_inputs(Task(seconds, run), _inputs(model, signal=signal))
 
 
 def as_model(model: ModelLike) -> Model:

@@ -1,10 +1,12 @@
 """What the library does with a family of sparse mixtures."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Unpack
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from rareweak import checks, limits, resources
@@ -15,11 +17,13 @@ from rareweak.calibration.null import Observed
 from rareweak.calibration.options import Options, TestOptions
 from rareweak.calibration.results import PValue, Result
 from rareweak.calibration.seeds import SAMPLES, SeedSequence, seed_or_fresh
-from rareweak.data import SiteScores
+from rareweak.data import LabelledVector, SiteScores
+from rareweak.data.messages import quoted
+from rareweak.data.origin import input_files
 from rareweak.errors import invalid
 from rareweak.mixtures.families.general import PValues
 from rareweak.mixtures.family import Family
-from rareweak.plans import Task, planned
+from rareweak.plans import Task, planned, with_inputs
 from rareweak.statistics import exact
 from rareweak.statistics.observations import ScoredObservations
 from rareweak.statistics.precise import CATALOGUE, summarize
@@ -27,6 +31,9 @@ from rareweak.statistics.registry import DEFINITIONS
 from rareweak.statistics.suprema import Supremum, find_suprema
 
 _DELTA = 0.1
+_P = r"p([-_. ]?val(ue)?s?)?"
+_HEADERS = {"values": _P, "neg_log10_p": rf"(-|m|(neg|minus)[_. ]?)?log_?(10)?[_. (]?{_P}\)?"}
+"""Those that say which field a column of the family `p_values` belongs in."""
 
 
 @dataclass(frozen=True)
@@ -94,21 +101,37 @@ def test(
         cutoff = math.sqrt(2 * (1 + _DELTA) * math.log(math.log(null.n))) if null.n >= 3 else None
         return MixtureResult(**vars(result), suprema=suprema, asymptotic_cutoff=cutoff)
 
-    return Task(exact_seconds + calibration.seconds, run)
+    inputs = input_files("values" if family.ndim == 1 else "rows", data)
+    inputs += input_files("neg_log10_p", neg_log10_p)
+    return with_inputs(Task(exact_seconds + calibration.seconds, run), inputs)
 
 
 def _score(
     family: Family, data: ArrayLike | None, neg_log10_p: ArrayLike | None
 ) -> ScoredObservations:
     for name, given in (("values", data), ("neg_log10_p", neg_log10_p)):
-        if isinstance(family, PValues) and isinstance(given, SiteScores) and given.is_derived:
-            raise invalid((name,), "is an association file; name its column of p-values.")
+        if isinstance(given, LabelledVector):
+            _check_column(given, name, isinstance(family, PValues))
     if neg_log10_p is None:
         name = "values" if family.ndim == 1 else "rows"
         return family.score(_observations(data, name, family.ndim))
     if not isinstance(family, PValues) or data is not None:
         raise invalid(("neg_log10_p",), "is for the p_values family, in place of values.")
     return family.score_logarithms(_observations(neg_log10_p, "neg_log10_p", 1))
+
+
+def _check_column(given: LabelledVector, name: str, wants_p_values: bool) -> None:
+    """Refuse a column whose header says that it is on another scale, or that has a gap."""
+    if wants_p_values and isinstance(given, SiteScores) and given.is_derived:
+        raise invalid((name,), "is an association file; name its column of p-values.")
+    for header in given.origin.columns.get("value", []) if given.origin and wants_p_values else []:
+        for field, pattern in _HEADERS.items():
+            if field != name and re.fullmatch(pattern, header, re.IGNORECASE):
+                raise invalid((name,), f"is a column headed {quoted(header)}. Give it as {field}.")
+    if given.values.dtype.kind == "f" and len(gaps := np.flatnonzero(np.isnan(given.values))):
+        row = int(gaps[0])
+        which = "" if given.ids is None else f": {quoted(given.ids[row])} has no value"
+        raise invalid((name, row), f"is missing{which}. Remove the rows without a value.")
 
 
 def _observations(data: ArrayLike | None, name: str, ndim: int) -> ArrayLike:

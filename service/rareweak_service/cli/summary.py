@@ -6,7 +6,9 @@ import typer
 
 
 def print_summary(result: dict[str, Any]) -> None:
-    """Say how the files were joined, which sites lead, and which were dropped."""
+    """Say what was read and left out, how the files were joined, and which sites lead."""
+    for file in result.get("inputs", []):
+        typer.echo(_describe(file), err=True)
     for join in result.get("joins", []):
         line = "Joined {first} and {second} by {by}: {matched} matched".format(**join)
         if join["unmatched"]:
@@ -22,3 +24,17 @@ def print_summary(result: dict[str, Any]) -> None:
         typer.echo(f"{len(dropped)} sites were dropped; JSON lists them.", err=True)
     if "top_sites" in result and "note" in result:
         typer.echo(result["note"], err=True)
+
+
+def _describe(file: dict[str, Any]) -> str:
+    """A line for the file, and one for each thing that was left out of it."""
+    line = "Read {field} as {format}".format(**file)
+    if file["columns"]:
+        roles = (f"{role} {', '.join(map(repr, names))}" for role, names in file["columns"].items())
+        line += f" ({'; '.join(roles)})"
+    if "cases" in file:
+        line += ": {cases} cases and {controls} controls".format(**file)
+    left_out = (
+        "\n  Left out {count} of its {what}: {reason}.".format(**e) for e in file["left_out"]
+    )
+    return f"{line}.{''.join(left_out)}"

@@ -48,10 +48,34 @@ _OF_BOTH = (
     file_option("labels", "Cases and controls, with their ids.", _COHORT),
     _column_of("label_column", "labels", panel=_COHORT),
     Option("case", str, "The label that marks a case.", panel=_COHORT, of_files=("labels",)),
+    Option(
+        "control",
+        str,
+        "The labels that mark controls, with commas between.",
+        panel=_COHORT,
+        of_files=("labels",),
+    ),
     file_option("strata", "Groups to permute the labels within.", _COHORT),
     _column_of("strata_column", "strata", panel=_COHORT),
     file_option("z", "z-scores, or the output of PLINK 2 or regenie.", _SCORES),
     Option("independent", bool, "The scores are independent.", panel=_SCORES),
+    Option(
+        "id_column",
+        str,
+        "The column of ids in --labels, --strata, --z or --values.",
+        of_files=("labels", "strata", "z", "values", "neg_log10_p"),
+    ),
+    *(
+        Option(
+            f"{name}_id_column",
+            str,
+            f"The column of ids in --{name}.",
+            panel=_COHORT,
+            target="id_column",
+            of_files=(name,),
+        )
+        for name in ("x", "strata")
+    ),
     Option("transpose", bool, "Sites are the rows of --x.", of_files=("x", "reference", "rows")),
     Option(
         "statistics", str, "Which to report, with commas between.", parse=lambda s: s.split(",")

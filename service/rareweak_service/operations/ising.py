@@ -61,7 +61,8 @@ def _as_request(model: ising.Model) -> dict[str, Any]:
     listed = {"rows": pairs.row, "cols": pairs.col, "values": pairs.data, "field": model.field}
     spec = {"kind": "sparse", "n": model.n, **listed, "estimated": True}
     names = {} if model.site_ids is None else {"sites": model.site_ids.to_list()}
-    return {"n": model.n, "version": __version__, "model": spec, **names}
+    inputs = {"inputs": model.inputs} if model.inputs else {}
+    return {"n": model.n, "version": __version__, "model": spec, **names, **inputs}
 
 
 def _first_row(rows: Any) -> Any:

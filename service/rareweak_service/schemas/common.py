@@ -95,7 +95,9 @@ _ListedEntries: TypeAlias = Annotated[Floats, listed(_Entry)]
 
 Numbers: TypeAlias = Annotated[ListedNumbers, or_dataset(as_numbers)]
 IndexList: TypeAlias = Annotated[Floats, listed(Index), or_dataset(as_numbers)]
-NumbersOrBooleanRows: TypeAlias = Annotated[list[_ListedEntries], FIRST_FAULT, or_dataset(as_rows)]
+NumbersOrBooleanRows: TypeAlias = Annotated[
+    list[_ListedEntries], FIRST_FAULT, or_dataset(as_matrix)
+]
 NumberRows: TypeAlias = Annotated[list[ListedNumbers], FIRST_FAULT, or_dataset(as_rows)]
 
 # A dataset in one of these keeps the ids of its sites, which the library matches.

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from rareweak.calibration.null import Alternative
 from rareweak.calibration.results import Calibration
+from rareweak.inputs import InputFile
 from rareweak.ising.fitting import DEFAULT_NEIGHBOURS, DEFAULT_PENALTY
 from rareweak.limits import InputLimits
 from rareweak_service.schemas.base import Body, examples
@@ -92,6 +93,7 @@ class IsingSamples(Body):
     samples: list[list[int]]
     """Rows of -1 and +1."""
     calibration: Calibration
+    inputs: list[InputFile] | None = None
 
 
 class IsingFitRequest(Body):
@@ -114,3 +116,4 @@ class IsingFit(Body):
     model: SparseModel
     sites: list[str] | None = None
     """The names of the sites, where a dataset gave them."""
+    inputs: list[InputFile] | None = None

@@ -32,6 +32,8 @@ class DatasetRef(Body):
     """Its id."""
     column: str | None = None
     """Of a table that has several."""
+    id_column: str | None = None
+    """The column of ids, in a table whose header does not show it."""
     array: str | None = None
     """Of a .npz file that has several."""
     transpose: bool = False
@@ -57,6 +59,8 @@ class LabelsRef(DatasetRef):
 
     case: str | None = None
     """The value that marks a case, where it is not 1 of 0/1, 2 of 1/2, true, yes or case."""
+    control: str | list[str] | None = None
+    """The values that mark the controls, needed with three values or more. Others are left out."""
 
 
 def or_dataset(read: FieldReader, kind: type[DatasetRef] = DatasetRef) -> GetPydanticSchema:
@@ -81,13 +85,23 @@ def or_dataset(read: FieldReader, kind: type[DatasetRef] = DatasetRef) -> GetPyd
 def resolve(request: Parsed, open_dataset: OpenDataset) -> Parsed:
     """The request with data in place of its references. A file's fault is laid at its field."""
     faults: list[InputError] = []
+    opened: dict[str, io.Dataset] = {}
+
+    def shared(name: str, body: Any) -> io.Dataset:
+        """Opened once, and told of all the columns that will be read from it."""
+        if name not in opened:
+            opened[name] = open_dataset(name)
+            references = (each for each in vars(body).values() if isinstance(each, DatasetRef))
+            columns = tuple(each.column or "" for each in references if each.dataset == name)
+            opened[name].expected_columns = columns if len(columns) > 1 else ()
+        return opened[name]
 
     def with_data(body: Any, location: Location) -> Any:
         changes = {}
         for name, value in vars(body).items():
             if isinstance(value, DatasetRef):
                 try:
-                    changes[name] = value._read(value, open_dataset(value.dataset), body)
+                    changes[name] = value._read(value, shared(value.dataset, body), body)
                 except InputError as error:
                     at = (*location, name)
                     message = f"{describe_location(at)}: {error}"
@@ -97,13 +111,15 @@ def resolve(request: Parsed, open_dataset: OpenDataset) -> Parsed:
         return body.model_copy(update=changes) if changes else body
 
     resolved: Parsed = with_data(request, ())
+    for dataset in opened.values():
+        dataset.parsed, dataset.expected_columns = None, ()
     if faults:
         raise MalformedError(faults)
     return resolved
 
 
 def as_vector(reference: DatasetRef, dataset: io.Dataset, _body: Body) -> data.LabelledVector:
-    return io.read_vector(dataset, column=reference.column, array=reference.array)
+    return io.read_vector(dataset, **_column_options(reference))
 
 
 def as_numbers(reference: DatasetRef, dataset: io.Dataset, body: Body) -> Floats:
@@ -135,13 +151,12 @@ def as_genotypes(reference: DatasetRef, dataset: io.Dataset, body: Body) -> data
 
 
 def as_labels(reference: LabelsRef, dataset: io.Dataset, _body: Body) -> data.Labels:
-    return io.read_labels(
-        dataset, column=reference.column, case=reference.case, array=reference.array
-    )
+    case, control = reference.case, reference.control or ()
+    return io.read_labels(dataset, **_column_options(reference), case=case, control=control)
 
 
 def as_strata(reference: DatasetRef, dataset: io.Dataset, _body: Body) -> data.Strata:
-    return io.read_strata(dataset, column=reference.column, array=reference.array)
+    return io.read_strata(dataset, **_column_options(reference))
 
 
 def as_sets(reference: DatasetRef, dataset: io.Dataset, _body: Body) -> data.GeneSets:
@@ -159,8 +174,12 @@ def as_regions(reference: DatasetRef, dataset: io.Dataset, _body: Body) -> data.
     )
 
 
+def _column_options(reference: DatasetRef) -> dict[str, Any]:
+    return {name: getattr(reference, name) for name in ("column", "id_column", "array")}
+
+
 def _matrix_options(reference: DatasetRef) -> dict[str, Any]:
     if reference.column:
         raise InputError("it gives one column, where a matrix is needed.")
     names = ("array", "transpose", "haplotypes", "keep_filtered", "dosages", "classes")
-    return {name: getattr(reference, name) for name in names}
+    return {name: getattr(reference, name) for name in (*names, "id_column")}

@@ -19,6 +19,7 @@ from pydantic import WithJsonSchema
 
 from rareweak import InputError
 from rareweak.io import Contents, Dataset
+from rareweak.io.formats import table
 from rareweak.io.registry import FORMATS, format_named, identify
 from rareweak_service.encoding import encode
 from rareweak_service.problems import HttpError
@@ -132,6 +133,8 @@ class DatasetStore:
         """On this machine's disk, where it is copied if the storage is elsewhere."""
         stored, folder = self.get(owner, name), _folder(owner, name)
         file_format = format_named(stored.format)
+        if stored.format == table.FORMAT.name and stored.has_header is None:
+            file_format = table.TABLE_OR_FAM  # it was stored before `has_header` and `fam` were
         copies, source = self._local / "copies" / folder, f"{self._root}/{folder}"
         home = Path(source) if isinstance(self._files, LocalFileSystem) else copies
         files: dict[str, Path] = {}

@@ -7,6 +7,7 @@ from rareweak.errors import InputError
 from rareweak.io import text, words
 from rareweak.io.dataset import Dataset
 from rareweak.io.formats.region_table import heading
+from rareweak.io.id_columns import find_ids
 from rareweak.io.tables import TextTable
 from rareweak.lazy import pl
 
@@ -46,10 +47,11 @@ def people(dataset: Dataset) -> PeopleIds:
 def weights(dataset: Dataset, name: str | None) -> SiteWeights:
     """A column of numbers, with the sites' ids."""
     table = TextTable.read(dataset.path, dataset.limit, ["weight", name or "weight"])
-    if table.ids is None:
+    column = table.column(name) if name else table.find("weight")
+    keys = find_ids(table, None, taken=[] if column is None else [column])
+    if keys.id is None:
         raise InputError("it needs a column of the sites' ids beside the weights.")
-    column = None if name else table.find("weight")
-    column = table.column(name) if column is None else column
-    found = pl.DataFrame({"site": table.ids, "weight": table.numbers([column])[:, 0]})
+    column = table.only(keys.data) if column is None else column
+    found = pl.DataFrame({"site": keys.ids(table), "weight": table.numbers([column])[:, 0]})
     used = {"weight": heading(table, column)}
     return SiteWeights(found, origin=dataset.origin(used))

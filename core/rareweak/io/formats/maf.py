@@ -31,6 +31,9 @@ _PLACE = ("chromosome", "start_position")
 _ALLELES = ("reference_allele", "tumor_seq_allele2")
 _MOST_LISTED = 30
 
+COLUMNS = (*HEADERS, *_PLACE, *_ALLELES, "mutation_status", "validation_status")
+"""All that are read."""
+
 
 def is_maf(table: TextTable) -> bool:
     """Whether it is in the Mutation Annotation Format."""

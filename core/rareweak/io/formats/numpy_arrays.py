@@ -21,7 +21,8 @@ from rareweak.data import (
 from rareweak.data.container import require_size
 from rareweak.data.messages import listing
 from rareweak.errors import InputError
-from rareweak.io.dataset import Contents, Dataset, FileFormat, Selection
+from rareweak.io import unread
+from rareweak.io.dataset import Contents, Dataset, FileFormat, FileStart, Selection
 
 _DAMAGE = (
     *(ValueError, TypeError, KeyError, EOFError, OverflowError, MemoryError, RuntimeError),
@@ -40,7 +41,7 @@ def _array_names(path: Path) -> list[str]:
     with read_as("a .npz file"), zipfile.ZipFile(path) as archive:
         names = [name.removesuffix(".npy") for name in archive.namelist() if name.endswith(".npy")]
     if not names:
-        raise InputError("it is a zip file with no NumPy arrays. Save a spreadsheet as CSV.")
+        raise InputError("it is a zip file with no NumPy arrays. Unzip it; save a workbook as CSV.")
     return [] if {"format", "shape", "data"} <= set(names) else names
 
 
@@ -90,12 +91,19 @@ def read_as(expected: str) -> Iterator[None]:
         raise InputError(f"it is damaged, cut short, or not {expected}.") from None
 
 
+def _is_zip(start: FileStart) -> bool:
+    if not start.content.startswith(b"PK\x03\x04"):
+        return False
+    unread.refuse(start.content)  # a workbook is a zip file too
+    return True
+
+
 NPY = FileFormat(
     name="npy", recognise=lambda start: start.content.startswith(b"\x93NUMPY"), matrix=_npy
 )
 NPZ = FileFormat(
     name="npz",
-    recognise=lambda start: start.content.startswith(b"PK\x03\x04"),
+    recognise=_is_zip,
     matrix=_npz,
     describe=_describe_npz,
 )

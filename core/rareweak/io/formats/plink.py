@@ -17,6 +17,7 @@ from rareweak.data.people import pedigree
 from rareweak.errors import InputError
 from rareweak.io import calls
 from rareweak.io.dataset import Dataset, FileFormat, Selection
+from rareweak.io.formats import person_table
 from rareweak.io.tables import TextTable
 from rareweak.lazy import pl
 
@@ -76,10 +77,8 @@ def _genotypes(dataset: Dataset, selection: Selection) -> Genotypes:
     return sites.genotypes(dataset, BedCalls(files["bed"], shape, sites.places), people)
 
 
-def phenotype(path: Path, limit: int) -> Phenotype:
-    """The last column of a .fam, as text."""
-    fam = _six_columns(path, "fam", limit)
-    return Phenotype(fam.values(5), fam.texts(1), zero_is_missing=True)
+def _phenotype(dataset: Dataset, _selection: Selection) -> Phenotype:
+    return person_table.of_fam(dataset, _six_columns(dataset.files["fam"], "fam", dataset.limit))
 
 
 def _six_columns(path: Path, suffix: str, limit: int) -> TextTable:
@@ -97,6 +96,6 @@ FORMAT = FileFormat(
     recognise=lambda start: start.content.startswith((_BY_INDIVIDUAL, _BY_VARIANT)),
     parts=("bed", "bim", "fam"),
     matrix=_genotypes,
-    phenotype=lambda dataset, _selection: phenotype(dataset.files["fam"], dataset.limit),
+    phenotype=_phenotype,
     counted_allele="A1, the fifth column of the .bim",
 )

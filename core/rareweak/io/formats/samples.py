@@ -45,7 +45,8 @@ def phenotype(part: str, dataset: Dataset, selection: Selection) -> Phenotype:
     """What the .psam or .sample of a dataset gives as a file of its own."""
     if part not in dataset.files:
         raise InputError(f"it has no .{part} file to give phenotypes.")
-    alone = Dataset(table.FORMAT, {ONLY_FILE: dataset.files[part]}, limit=dataset.limit)
+    own_format = table.PSAM if part == "psam" else table.FORMAT
+    alone = Dataset(own_format, {ONLY_FILE: dataset.files[part]}, limit=dataset.limit)
     return alone.phenotype(selection)
 
 

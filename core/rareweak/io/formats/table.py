@@ -1,63 +1,130 @@
 """Any other text, as a table.
 
-Association results and MAF files are tables too, told apart by their headers once the table is
-parsed. A service has stored them under this format's name.
+Association results and MAF files are tables too, told apart by their headers. A service has stored
+them under this format's name.
 """
 
 from __future__ import annotations
 
-from rareweak.data import (
-    LabelledMatrix,
-    LabelledVector,
-    Phenotype,
-)
+import dataclasses
+
+import numpy as np
+
+from rareweak.data import Covariates, Genotypes, LabelledMatrix, LabelledVector, LeftOut, Phenotype
+from rareweak.data.people import pedigree
+from rareweak.errors import InputError
 from rareweak.io.dataset import Contents, Dataset, FileFormat, Selection, first_names
-from rareweak.io.formats import association, bed, maf, plink, set_table
-from rareweak.io.tables import TextTable
+from rareweak.io.formats import association, bed, maf, person_table, set_table
+from rareweak.io.id_columns import IdColumns, find_ids
+from rareweak.io.tables import TableFile, TextTable
+from rareweak.lazy import pl
+
+_PEDIGREE = ("fid", "sid", "pat", "mat", "sex", "phenotype")
+_QUANTITIES = ("z", "p", "pval", "p_value", "beta", "se", "stat", "pos", "bp", "chr", "chrom", "n")
 
 
-def _parse(dataset: Dataset, column: str | None = None) -> TextTable:
-    parsed: TextTable | None = dataset.parsed
-    dataset.parsed = None
-    if parsed is not None and column is None:
-        return parsed
-    headers = [*maf.HEADERS, *association.HEADERS, *filter(None, [column])]
-    return TextTable.read(dataset.path, dataset.limit, headers)
+def _open(dataset: Dataset, selection: Selection) -> TableFile:
+    """What an earlier reader left is taken over, and left again if more readers are expected."""
+    names = [selection.column, selection.id_column, *selection.columns, *dataset.expected_columns]
+    named = [name for name in names if name]
+    file: TableFile | None = dataset.parsed
+    if file is None or (named and not file.top.header and not dataset.expected_columns):
+        file = TableFile(dataset.path, dataset.limit, [*maf.HEADERS, *association.HEADERS, *named])
+    dataset.parsed = file if dataset.expected_columns else None
+    return file
 
 
 def _describe(dataset: Dataset) -> Contents:
-    table = dataset.parsed = _parse(dataset)
-    if maf.is_maf(table):
-        return maf.contents(dataset, table)
-    shape = [table.cells.height, len(table.data_columns)]
-    header = table.header and [table.header[column] for column in table.data_columns]
-    return Contents(dataset.format.name, shape, first_names(table.ids), first_names(header))
+    file = dataset.parsed = _open(dataset, Selection())
+    top = file.top
+    if maf.is_maf(top):
+        return maf.contents(dataset, file.read(map(top.find, maf.COLUMNS)))
+    try:
+        keys = find_ids(top, None)
+    except InputError:  # a request may still name the column of ids
+        keys = IdColumns(None, None, list(range(top.width)))
+    ids: list[str] = []
+    height = 0
+    for piece in file.pieces([keys.id or 0]):
+        ids = first_names([*ids, *(first_names(keys.ids(piece)) or [])]) or []
+        height += piece.height
+    header = top.header and [top.header[column] for column in keys.data]
+    shape = [height, len(keys.data)]
+    return Contents(
+        dataset.format.name, shape, ids or None, first_names(header), has_header=bool(top.header)
+    )
 
 
 def _matrix(dataset: Dataset, selection: Selection) -> LabelledMatrix:
-    table = _parse(dataset)
-    if maf.is_maf(table):
-        return maf.mutations(dataset, table, selection.classes)
-    return table.matrix(selection.without)
+    file = _open(dataset, selection)
+    if maf.is_maf(file.top):
+        return maf.mutations(dataset, file.read(map(file.top.find, maf.COLUMNS)), selection.classes)
+    return _numbers(dataset, file.read(), selection)
+
+
+def _numbers(dataset: Dataset, table: TextTable, selection: Selection) -> LabelledMatrix:
+    """Of all but the ids, the columns `without`, and the pedigree that PLINK's .raw starts with."""
+    left_out: set[int | None] = {table.column(name) for name in selection.without}
+    keys = find_ids(table, selection.id_column, taken=[k for k in left_out if k is not None])
+    is_raw = table.find("iid") is not None and table.find("pat") is not None
+    if is_raw:
+        left_out |= {table.find(name) for name in _PEDIGREE}
+    columns = [column for column in keys.data if column not in left_out]
+    header = pl.Series(table.header).gather(columns) if table.header else None
+    values = table.numbers(columns)
+    if np.all(np.abs(values) <= 2) and np.all(values == values.astype(np.int8)):
+        values = values.astype(np.int8)
+    ids, origin = keys.ids(table), dataset.origin(keys.roles(table))
+    if ids is None or not (is_raw or keys.family is not None):
+        return LabelledMatrix(values, ids, header, origin=origin)
+    places = [table.find(name) for name in ("pat", "mat", "sex")] if is_raw else []
+    rest = [None if place is None else table.texts(place) for place in places]
+    return Genotypes(
+        values, ids, header, people=pedigree(keys.families(table), ids, *rest), origin=origin
+    )
 
 
 def _vector(dataset: Dataset, selection: Selection) -> LabelledVector:
-    table = association.additive(_parse(dataset, selection.column))
-    if association.is_association(table):
-        return association.scores(table, selection.column)
-    return table.vector(selection.column)
+    """A column; or the only row, unless its columns are different quantities."""
+    file = _open(dataset, selection)
+    top = file.top
+    if association.is_association(top):
+        return association.scores(dataset, file, selection)
+    taken = [top.column(selection.column)] if selection.column else []
+    keys = find_ids(top, selection.id_column, taken=taken)
+    columns = taken or keys.data
+    if len(columns) > 1 and top.height == 1 and top.find(*_QUANTITIES) is None:
+        row = _numbers(dataset, top, selection)
+        return LabelledVector(row.values[0], row.column_ids, origin=row.origin)
+    whole = file.read([top.only(columns), keys.id, association.test_column(top)])
+    table = association.additive(whole)
+    if not table.height:
+        raise InputError(association.NO_ADDITIVE_ROW)
+    roles = {"id": top.title(keys.id), "value": top.title(columns[0])}
+    other_tests = LeftOut("rows", association.OTHER_TEST, whole.height - table.height)
+    origin = dataset.origin(roles, [other_tests])
+    return LabelledVector(table.numbers(columns)[:, 0], keys.ids(table), origin=origin)
 
 
 def _phenotype(dataset: Dataset, selection: Selection) -> Phenotype:
-    table = _parse(dataset, selection.column)
-    if table.header is None and table.cells.width == 6:
-        return plink.phenotype(dataset.path, dataset.limit)
-    column = table.column(selection.column)
-    is_plink = table.find("iid") is not None or table.id_column == 1
-    header = table.header[column] if table.header and selection.column else None
-    return Phenotype(
-        table.values(column), table.ids, is_plink, origin=dataset.origin({"value": header})
-    )
+    return person_table.phenotype(dataset, _open(dataset, selection), selection)
+
+
+def _covariates(dataset: Dataset, selection: Selection) -> Covariates:
+    return person_table.covariates(dataset, _open(dataset, selection), selection)
+
+
+def _fam(dataset: Dataset, selection: Selection) -> Phenotype:
+    if selection.column:
+        return _phenotype(dataset, selection)
+    return person_table.of_fam(dataset, TextTable.read(dataset.path, dataset.limit, also=None))
+
+
+def _phenotype_or_fam(dataset: Dataset, selection: Selection) -> Phenotype:
+    file = _open(dataset, selection)
+    if not selection.column and person_table.could_be_fam(file.top):
+        return person_table.of_fam(dataset, file.read())
+    return person_table.phenotype(dataset, file, selection)
 
 
 FORMAT = FileFormat(
@@ -66,7 +133,25 @@ FORMAT = FileFormat(
     matrix=_matrix,
     vector=_vector,
     phenotype=_phenotype,
+    covariates=_covariates,
     sets=set_table.sets,
     regions=bed.regions,
     describe=_describe,
 )
+
+FAM = FileFormat(
+    name="fam", recognise=lambda start: start.suffix == ".fam", phenotype=_fam, describe=_describe
+)
+"""PLINK's .fam, without the genotypes."""
+
+PSAM = dataclasses.replace(
+    FAM,
+    name="psam",
+    recognise=lambda start: start.suffix == ".psam",
+    phenotype=_phenotype_or_fam,
+    covariates=_covariates,
+)
+"""PLINK 2's .psam, without the genotypes. One without a header has the columns of a .fam."""
+
+TABLE_OR_FAM = dataclasses.replace(FORMAT, phenotype=_phenotype_or_fam)
+"""For a dataset from the time when a .fam was stored as a table, and so lost its name."""

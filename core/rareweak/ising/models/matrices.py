@@ -10,6 +10,7 @@ from scipy import sparse
 from rareweak import checks, limits
 from rareweak.arrays import Bools, Floats, Ints
 from rareweak.data.alignment import aligned, site_ids, square
+from rareweak.data.origin import input_files
 from rareweak.errors import InputError, invalid
 from rareweak.ising.models.model import (
     MAX_COUPLING,
@@ -66,6 +67,7 @@ def from_matrix(
     >>> float(model.couplings[0, 1]), model.field.tolist()
     (0.5, [0.5, 0.75, 0.25])
     """
+    inputs = (*input_files("model.q", q), *input_files("model.field", field))
     q, ids = square(q, "q")
     ids = site_ids(field) if ids is None else ids
     field, matrix = aligned(field, "field", ids, "q"), _as_sparse(q)
@@ -78,7 +80,7 @@ def from_matrix(
     if gaps.nnz:
         _require_symmetric(matrix, gaps)
         matrix = sparse.csr_array((matrix + mirror) / 2)
-    return dataclasses.replace(_in_spins(matrix, field, convention), site_ids=ids)
+    return dataclasses.replace(_in_spins(matrix, field, convention), site_ids=ids, inputs=inputs)
 
 
 def _as_sparse(q: Any) -> sparse.csr_array:

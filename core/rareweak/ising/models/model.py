@@ -14,6 +14,7 @@ from scipy import sparse
 from rareweak import checks, limits
 from rareweak.arrays import Floats, Int32s
 from rareweak.errors import invalid
+from rareweak.inputs import InputFile
 
 MAX_COUPLING = 1e4
 MAX_FIELD = 1e6
@@ -42,6 +43,8 @@ class Model:
         Whether it was fitted to data. Tests and power studies refuse such a model as their null.
     site_ids : polars.Series or None
         If it was built from data with ids. Spins with ids are then put in this order.
+    inputs : tuple of InputFile
+        The files that it was built from, which results then list.
 
     References
     ----------
@@ -61,6 +64,7 @@ class Model:
     uniform: float = 0.0
     estimated: bool = False
     site_ids: Any = None
+    inputs: tuple[InputFile, ...] = ()
 
     def __post_init__(self) -> None:
         # The cache finds a model by its digest, so the arrays must never change.
