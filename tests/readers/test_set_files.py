@@ -201,7 +201,7 @@ def test_bed12_is_its_blocks(tmp_path, separator):
             io.read_regions(saved(tmp_path, wrong, "a.bed"))
 
 
-@pytest.mark.parametrize("content", [GTF, GFF3])
+@pytest.mark.parametrize("content", [GTF, GFF3, GTF.replace("\n", "\r")])
 @pytest.mark.parametrize("piece", [37, 2**20])
 def test_genes_of_gtf_and_gff3_that_share_a_name_stay_apart(tmp_path, monkeypatch, content, piece):
     monkeypatch.setattr(text, "_PIECE", piece)
@@ -243,6 +243,7 @@ def test_genes_of_biomart_that_share_a_name_stay_apart(tmp_path):
         (io.read_regions, "s.tsv", "A\trs1\nB\trs2\n", "as `sets`"),
         (io.read_regions, "s", SET_FILES["regenie_set_list"], "as `sets`"),
         (io.read_regions, "g.tsv", "a\tb\tc\td\n7\t1\t5\t9\n", "does not name the columns"),
+        (io.read_regions, "g", GENE_LOC + "9\t8\t50\t40\t+\tN\n", "region 3 ends before"),
         (io.read_regions, "g.gtf", GTF.replace("\t900", "\t9"), "a start and then an end"),
         (io.read_regions, "g.gz", gzip.compress(GTF.encode() * 999)[:-9], "cut short"),
         (io.read_sets, "s.setlist", "A 1 5 a,b\nB 1 c\n", "line 2 is not a set"),
@@ -311,6 +312,8 @@ def test_weights(tmp_path):
     [
         ("1\n2\n", None),
         ("#IID\tSEX\n1\t2\n2\t1\n", None),
+        (" FID \t IID \nf\t1\ng\t2\n", ["f", "g"]),
+        ('"note";"IID"\n;1\nx;2\n', None),
         ("f 1\ng 2\ng 2\n", ["f", "g"]),
         ("#FID\tIID\nf\t1\ng\t2\n", ["f", "g"]),
         ("f 1 0 0 1 -9\ng 2 0 0 2 -9\n", ["f", "g"]),

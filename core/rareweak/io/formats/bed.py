@@ -40,10 +40,10 @@ def _is_gene_loc(parsed: RegionText, is_bed: bool) -> bool:
             f"its header, {quoted(parsed.titles[-1])}, does not name the columns chrom, start and "
             f"end. Rename them, or give their order with `format`: bed or magma_gene_loc."
         )
-    if not region_table.fits(table, 2):
+    if region_table.share_fitting(table, 2) < 0.5:  # a faulty row must not make it BED
         return False
     has_strands = magma_gene_loc.has_strands(table)
-    if not region_table.fits(table, 1):
+    if region_table.share_fitting(table, 1) < 1:
         # With a name of .bed, one faulty row is likelier than another format.
         return has_strands or not is_bed
     if is_bed != has_strands:

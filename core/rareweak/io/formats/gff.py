@@ -63,7 +63,7 @@ def _lines_with(dataset: Dataset, mark: bytes) -> Iterator[list[bytes]]:
     """In batches, of which there is at least one."""
     rest = b""
     for piece in text.pieces(dataset.path):
-        block = rest + piece
+        block = rest + piece.replace(b"\r", b"\n")
         stop, lines = block.rfind(b"\n") + 1, []
         at = block.find(mark, 0, stop)
         while at >= 0:

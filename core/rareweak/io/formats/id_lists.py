@@ -24,8 +24,12 @@ def people(dataset: Dataset) -> PeopleIds:
     lines = text.lines(path, dataset.limit).filter(~pl.col("text").str.contains("^#[# ]"))
     if lines.is_empty():
         raise InputError("the file has only comments.")
-    separators = r"\t" if "\t" in lines["text"][0] else r"\s,"
-    lines = words.split(lines, separators)
+    separator = next((each for each in "\t;," if each in lines["text"][0]), None)
+    if separator is None:
+        lines = words.split(lines)
+    else:  # an empty cell keeps its place, and an id its spaces
+        cells = pl.col("text").str.strip_chars_end(f" {separator}").str.split(separator)
+        lines = lines.select("number", words=cells.list.eval(pl.element().str.strip_chars(' "')))
     first = [each.lstrip("#").upper() for each in lines["words"][0]]
     if "IID" in first:
         places = {role: first.index(role) for role in ("FID", "IID") if role in first}
@@ -36,8 +40,9 @@ def people(dataset: Dataset) -> PeopleIds:
         raise InputError("the file has a header, but no rows.")
     count, needed = pl.col("words").list.len(), max(places.values()) + 1
     is_alike = count == 1 if len(first) == 1 else count >= needed
-    words.require(lines, is_alike, f"{' and '.join(places)}, as the first line is")
-    found = lines.select(**{role: words.word(k).str.strip_chars() for role, k in places.items()})
+    is_filled = words.word(places["IID"]) != ""
+    words.require(lines, is_alike & is_filled, f"{' and '.join(places)}, as the first line is")
+    found = lines.select(**{role: words.word(k) for role, k in places.items()})
     found = found.unique(maintain_order=True)
     used = {"id" if role == "IID" else "family": f"column {k + 1}" for role, k in places.items()}
     families = found["FID"] if "FID" in places else None

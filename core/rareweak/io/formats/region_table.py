@@ -111,12 +111,12 @@ def by_header(
     return dataclasses.replace(found, may_start_earlier=first is None and is_like_bed)
 
 
-def fits(table: TextTable, start: int) -> bool:
-    """Whether this column and the next could be the starts and the ends."""
+def share_fitting(table: TextTable, start: int) -> float:
+    """The share of rows in which this column and the next could be a start and an end."""
     if table.cells.width < start + 2:
-        return False
+        return 0
     starts, ends = (table.texts(k).cast(pl.Float64, strict=False) for k in (start, start + 1))
-    return bool((starts <= ends).fill_null(False).all())
+    return float((starts <= ends).sum()) / len(starts)
 
 
 def of_columns(
