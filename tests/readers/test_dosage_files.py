@@ -13,7 +13,7 @@ from pgenlib import PgenWriter
 
 from rareweak import InputError, cohorts, data, io, scans
 from rareweak.io.registry import identify
-from tests.readers.files import left_out, vcf_text, write_bgen, write_pgen
+from tests.readers.files import left_out, opened, vcf_text, write_bgen, write_pgen
 from tests.support import require
 
 NAN = np.nan
@@ -35,7 +35,7 @@ def test_dosages_people_and_labels(tmp_path, dosages, write):
     np.testing.assert_array_equal(taken.filled(NAN), dosages[:, [5, 0, 5]])
     assert found.variants.select("position", "counted", "other").row(1) == (200, "G", "A")
     assert found.people.row(1, named=True) == {"family": "f", "id": "p1", "sex": 2}
-    for path in (main, people) if write is write_pgen else ():
+    for path in (main, people):
         labels = io.read_labels(path, column="status")
         assert (list(labels.ids[:2]), list(labels.values[:2])) == (["p0", "p1"], [0, 1])
     hard = np.where(np.abs(dosages - np.rint(dosages)) <= 0.1, np.rint(dosages), NAN)
@@ -149,6 +149,18 @@ def test_the_forms_of_a_pvar_and_a_psam(tmp_path, pvar, psam):
     assert (list(found.column_ids), np.asarray(found).tolist()) == (["a", "c"], [[0, 2], [1, 0]])
     assert found.people.select("id", "father").rows() == [("x", None), ("y", "x")]
     assert sum(left_out(found).values()) == 1
+
+
+def test_a_pvar_may_be_larger_than_the_limit_on_memory(tmp_path):
+    pgen, psam, pvar = write_pgen(tmp_path, np.ones((2, 3000)))
+    _, header, *rows = pvar.read_text().splitlines()
+    lines = [f"{header}\tINFO", *(f"{row}\t{'x' * 4000}" for row in rows)]
+    pvar.write_text("\n".join(lines))
+    found = io.read_genotypes(opened(pgen, psam, pvar, limit=2**23))
+    assert list(found.column_ids) == [f"rs{k}" for k in range(3000)]
+    pvar.write_text("\n".join([*lines[:-1], "1 far rs0 A G"]))
+    with pytest.raises(InputError, match=r"\.pvar file, line 3001"):
+        io.read_genotypes(pgen)
 
 
 def test_dosages_late_in_a_pgen_and_beside_a_variant_with_three_alleles(tmp_path):

@@ -18,7 +18,7 @@ from rareweak.arrays import Ints
 from rareweak.data import Genotypes
 from rareweak.data.container import require_size
 from rareweak.errors import InputError
-from rareweak.io import calls
+from rareweak.io import calls, text
 from rareweak.io.dataset import Dataset, FileFormat, Selection
 from rareweak.io.formats import samples
 from rareweak.io.handles import ReaderPool
@@ -35,7 +35,6 @@ _DOSAGE_BITS = 0x60  # of a record's type
 
 _HEADERS = {"chromosome": "CHROM", "id": "ID", "position": "POS", "counted": "ALT", "other": "REF"}
 _WITHOUT_HEADER = {5: "CHROM ID POS ALT REF", 6: "CHROM ID CM POS ALT REF"}
-_BYTES_AT_ONCE = 2**22
 
 
 class _Pgen(calls.CallFile):
@@ -153,23 +152,13 @@ def _variants(path: Path, limit: int) -> pl.DataFrame:
 
 
 def _pieces(path: Path, limit: int) -> Iterator[pl.DataFrame]:
-    """The `text` and `number` of the lines that are not blank."""
-    import pyzstd  # noqa: PLC0415
-
-    count = 0
-    try:
-        with path.open("rb") as raw:
-            file = pyzstd.ZstdFile(raw) if raw.peek(4)[:4] == b"\x28\xb5\x2f\xfd" else raw
-            while piece := file.read(_BYTES_AT_ONCE) + file.readline(limit):
-                require_size(len(piece), limit)
-                lines = pl.DataFrame({"text": piece.decode("utf-8-sig").splitlines()})
-                numbered = lines.with_row_index("number", count + 1)
-                count += lines.height
-                yield numbered.filter(pl.col("text").str.contains(r"\S"))
-    except UnicodeDecodeError:
-        raise InputError("the text is not UTF-8.") from None
-    except (EOFError, pyzstd.ZstdError):
-        raise InputError("the compressed text is damaged or cut short.") from None
+    """`text.lines`, in pieces. The limit applies to each piece, and not to the file."""
+    number = 1
+    with text.unpacked(path) as file:
+        while piece := file.read(text.PIECE_BYTES) + file.readline(limit):
+            require_size(len(piece), limit)
+            yield text.split_lines(piece, number)
+            number += text.count_lines(piece)
 
 
 def _columns(lines: pl.DataFrame, names: list[str]) -> pl.DataFrame:

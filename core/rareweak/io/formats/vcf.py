@@ -15,13 +15,12 @@ from rareweak.arrays import Bools, Ints
 from rareweak.data import Genotypes, chromosomes
 from rareweak.data.people import pedigree
 from rareweak.errors import InputError
-from rareweak.io import calls
+from rareweak.io import calls, text
 from rareweak.io.dataset import Dataset, FileFormat, FileStart, Selection
 from rareweak.lazy import pl
 
 _MAGIC = (b"##fileformat=VCF", b"BCF\x02")
 _BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
-_ZSTD = b"\x28\xb5\x2f\xfd"
 
 _CODING = 2
 """In the name of a copy's folder. Raise it whenever a copy's content changes."""
@@ -135,7 +134,7 @@ def _require_whole(path: Path) -> None:
         start = file.read(len(_BGZF_END))
         file.seek(-len(start), 2)
         end = file.read()
-    if start.startswith(_ZSTD):
+    if start.startswith(text.ZSTD_MAGIC):
         raise InputError("a VCF cannot be read from zstd. Convert it: zstd -dc FILE | bgzip")
     if start[:4] == _BGZF_END[:4] and start[12:14] == b"BC" and end != _BGZF_END:
         raise InputError("the file is cut short: it lacks the end-of-file block of bgzip.")
