@@ -36,7 +36,9 @@ class CalibratedRows(NamedTuple):
     """The p-values of each data set, and where they came from."""
 
     inferences: list[Inference]
-    adjusted: list[PValue]
+    subsets: list[Combined]
+    """Of the first data set, for each of the test's subsets."""
+    adjusted: list[list[PValue]]
     """Family-wise, for each of the `candidates` that were observed."""
     seed: int
     calibration: Calibration
@@ -67,8 +69,8 @@ def calibrate(
     is clearly large. Data sets that each need draws of their own always stop early.
     """
     count, full_spec = len(observed.table), spec
-    if observed.candidates and observed.candidates.maximum not in spec.reported:
-        full_spec = spec._replace(reported=(*spec.reported, observed.candidates.maximum))
+    if unreported := [c.maximum for c in observed.candidates if c.maximum not in spec.reported]:
+        full_spec = spec._replace(reported=(*spec.reported, *unreported))
     exact, are_apart = exact_tails(null, full_spec, options), null.depends_on_data and count > 1
     draws = count * min(options.draws, _TYPICAL_STOP) if are_apart else options.draws
     seconds = 0.0 if exact.cover(full_spec) else draws * null.seconds_per_draw
@@ -85,7 +87,7 @@ def calibrate(
             stages = _stages(options.draws) if stop_early or are_apart else [options.draws]
             seeds = SeedSequence(seed_or_fresh(options.seed))
             estimates, distribution = _draw(null, full_spec, exact, observed, stages, seeds)
-        adjusted = distribution.tail(*observed.candidates) if observed.candidates else []
+        adjusted = [distribution.tail(each.maximum, each.values) for each in observed.candidates]
         if distribution.pool:
             refine(estimates, adjusted, null, full_spec, observed, options, distribution.seed)
         inferences = [
@@ -93,7 +95,8 @@ def calibrate(
             for values, found in zip(observed.best_values, estimates, strict=True)
         ]
         calibration = distribution.calibration(null.assumes)
-        return CalibratedRows(inferences, adjusted, distribution.seed, calibration)
+        subsets = [_combined(p, options.level) for p in estimates[0][len(full_spec.reported) : -1]]
+        return CalibratedRows(inferences, subsets, adjusted, distribution.seed, calibration)
 
     return Task(seconds, run)
 
@@ -170,5 +173,8 @@ def _inference(
         )
         for statistic, estimate in zip(spec.reported, estimates, strict=False)
     }
-    combined = estimates[-1]
-    return Inference(statistics, Combined(**vars(combined), reject=combined.p_value <= level))
+    return Inference(statistics, _combined(estimates[-1], level))
+
+
+def _combined(estimate: PValue, level: float) -> Combined:
+    return Combined(**vars(estimate), reject=estimate.p_value <= level)

@@ -40,13 +40,15 @@ class NullDistribution:
 
     @property
     def calculated(self) -> list[LogTail | None]:
-        """The exact tail, if there is one: of each reported statistic, and then of `combined`."""
-        return [*map(self.exact.statistics.get, self.spec.reported), self.exact.combined]
+        """The exact tail, if there is one: of each p-value of a data set."""
+        reported = map(self.exact.statistics.get, self.spec.reported)
+        return [*reported, *(None for _ in self.spec.subsets), self.exact.combined]
 
     def estimates(self, observed: Observed) -> list[list[PValue]]:
         """For each data set, the p-values of the reported statistics and then of `combined`."""
         counted, table = self._counted(observed.table) if self.pool else [], observed.best_values
-        arguments = [*(table[:, statistic.column] for statistic in self.spec.reported), table]
+        arguments = [table[:, statistic.column] for statistic in self.spec.reported]
+        arguments += [table] * (1 + len(self.spec.subsets))
         columns = [
             _calculated(tail, arguments[index]) if tail else counted[index]
             for index, tail in enumerate(self.calculated)

@@ -32,9 +32,13 @@ class MonteCarloNull(MarkovKernel):
     def exact_tails(self, spec: TestSpec) -> ExactTails:
         return ExactTails()
 
+    def draw(self, rng: np.random.Generator, blocks: int) -> Floats:
+        """The table of some blocks of independent draws."""
+        return self.measure(self.start(rng, blocks))
+
     def draws(self, counts: Sequence[int], seeds: SeedSequence, given: None) -> Iterator[Draws]:
         def draw(rng: np.random.Generator, rows: int) -> Floats:
-            return self.measure(self.start(rng, -(-rows // LANES)))[:rows]
+            return self.draw(rng, -(-rows // LANES))[:rows]
 
         chunk = LANES * min(math.ceil(_CHUNK_SECONDS / self.seconds), _MOST_BLOCKS)
         for stage, count in enumerate(counts):

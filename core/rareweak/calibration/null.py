@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
 from rareweak.arrays import Floats
-from rareweak.calibration.results import Method
+from rareweak.calibration.results import Interval, Method
 from rareweak.calibration.seeds import SeedSequence
 from rareweak.calibration.splitting.markov_kernel import MarkovKernel
 
@@ -38,11 +38,16 @@ class TestSpec(NamedTuple):
 
     reported: tuple[Statistic, ...]
     combined: tuple[Statistic, ...]
+    subsets: tuple[tuple[Statistic, ...], ...] = ()
+    """Parts of `combined` that also get a combined p-value of their own, from draws."""
 
     @property
     def sides(self) -> list[int]:
-        """What a tail's probability is multiplied by: for each reported one, then `combined`."""
-        return [*(len(statistic.signs) for statistic in self.reported), 1]
+        """What a tail's probability is multiplied by: for each p-value of a data set.
+
+        Those are in this order everywhere: the reported statistics, the subsets, and `combined`.
+        """
+        return [*(len(s.signs) for s in self.reported), *(1 for _ in self.subsets), 1]
 
 
 class Candidates(NamedTuple):
@@ -54,6 +59,8 @@ class Candidates(NamedTuple):
     maximum: Statistic
     """The statistic that is the largest of all the candidates' values."""
     values: Floats
+    bounds: Callable[[float], Interval | None] | None = None
+    """What is known for certain of the maximum's p-value at a value. Splitting is held to it."""
 
 
 class Observed(NamedTuple):
@@ -65,7 +72,7 @@ class Observed(NamedTuple):
     """The same in double precision, where the draws use single, which saturates far in the tail."""
     data: Any = None
     """The data sets themselves, for a null whose draws or moves start from them."""
-    candidates: Candidates | None = None
+    candidates: tuple[Candidates, ...] = ()
 
     @property
     def best_values(self) -> Floats:
@@ -87,7 +94,8 @@ class ExactTails:
     """Where `combined` is slow: the level at which to test its parts so that it has a given one."""
 
     def cover(self, spec: TestSpec) -> bool:
-        return self.combined is not None and all(s in self.statistics for s in spec.reported)
+        has_all = all(statistic in self.statistics for statistic in spec.reported)
+        return has_all and self.combined is not None and not spec.subsets
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,9 @@
 """What a cohort test returns."""
 
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal
 
-from rareweak.calibration.results import Result
+from rareweak.calibration.results import Combined, Interval, Result, StatisticResult
 from rareweak.data import Join
 
 
@@ -24,6 +24,42 @@ class TopSite:
     """The individuals with a call at this site."""
     allele: str | None = None
     """The one that is counted, where a genotype file names it."""
+    _: KW_ONLY
+    direction: Literal["higher", "lower"]
+    """Of the trait, or of the risk, in those with more of the counted allele."""
+    frequency: float
+    """Of the minor allele."""
+    carriers: int
+    """Of the minor allele."""
+    case_carriers: int | None = None
+    control_carriers: int | None = None
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """An effect, with its 95% confidence interval."""
+
+    value: float
+    interval: Interval
+
+
+@dataclass(frozen=True, kw_only=True)
+class MaskResult:
+    """The test of those sites of a set that one mask holds."""
+
+    mask: str
+    sites_used: int
+    statistics: dict[str, StatisticResult]
+    combined: Combined
+    top_sites: list[TopSite]
+    odds_ratio: Estimate | None = None
+    """For labels: of one more minor allele in the burden."""
+    effect: Estimate | None = None
+    """For a quantitative trait: its change with one more minor allele in the burden."""
+    carriers: int
+    """The individuals with a minor allele at any of the sites."""
+    case_carriers: int | None = None
+    control_carriers: int | None = None
 
 
 @dataclass(frozen=True)

@@ -243,12 +243,17 @@ def prefetch(_typing: Any, array: Any, index: Any) -> Any:
 
 @intrinsic
 def convert(_typing: Any, vector: Any, dtype: Any) -> Any:
-    """Signed integer lanes as the nearest values of a floating-point or a wider `dtype`."""
+    """Lanes as the nearest values of a floating-point `dtype`, or signed integers as wider ones."""
     result = SimdVector(dtype.instance_type, vector.count)
 
     def emit(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        widen = builder.sitofp if result.is_float else builder.sext
-        return widen(values[0], context.get_value_type(result))
+        if result == vector:
+            return values[0]
+        change = builder.sitofp if result.is_float else builder.sext
+        if vector.is_float:
+            is_wider = result.dtype.bitwidth > vector.dtype.bitwidth
+            change = builder.fpext if is_wider else builder.fptrunc
+        return change(values[0], context.get_value_type(result))
 
     return result(vector, dtype), emit
 

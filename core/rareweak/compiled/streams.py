@@ -59,6 +59,12 @@ def random_bits(stream: Stream) -> Lanes:
 
 
 @inline
+def uniform(stream: Stream) -> Lanes:
+    """A `float32` from 0 up to 1 in each lane."""
+    return convert(view(random_bits(stream) >> 8, np.int32), np.float32) * 2.0**-24
+
+
+@inline
 def _odd_bits(stream: Stream) -> Lanes:
     """A uniform odd integer below 2^31, so that neither it nor its complement is 0."""
     return view((random_bits(stream) & 0x7FFFFFFF) | 1, np.int32)
@@ -78,8 +84,8 @@ def logistic(stream: Stream) -> Lanes:
 @inline
 def exponential(stream: Stream) -> Lanes:
     """A positive standard exponential `float32` in each lane."""
-    uniform = convert(_odd_bits(stream), np.float32)
-    return maximum(log_ratio(broadcast(np.float32(2**31), stream), uniform), 2.0**-26)
+    bits = convert(_odd_bits(stream), np.float32)
+    return maximum(log_ratio(broadcast(np.float32(2**31), stream), bits), 2.0**-26)
 
 
 @inline
@@ -92,13 +98,13 @@ def normal_pair(stream: Stream) -> tuple[Lanes, Lanes]:
 
 
 @inline
-def set_random_bits(counts: Lanes, words: Words, stream: Stream) -> None:
-    """For each lane, set its bit in a random subset of `words`, whose size is in `counts`.
+def set_random_bits(counts: Lanes, words: Words, population: int, stream: Stream) -> None:
+    """For each lane, choose `counts` of a `population` at random, and mark them in `words`, which
+    stand for its first members.
 
     `counts` are `float32`. This is selection sampling: each word in turn is chosen with probability
-    (bits still to set) / (words left).
+    (bits still to set) / (members left).
     """
     for index in range(len(words)):
-        uniform = convert(view(random_bits(stream) >> 8, np.int32), np.float32) * 2.0**-24
-        words[index] = bits = counts > uniform * (len(words) - index)
+        words[index] = bits = counts > uniform(stream) * (population - index)
         counts = where(bits, counts - 1, counts)

@@ -63,6 +63,9 @@ DEFINITIONS = {
     "cauchy": Definition(_ASINH),
     "magnetization": Definition(is_signed=True),
     "centered": Definition(is_signed=True),
+    "burden": Definition(),
+    "skat": Definition(),
+    "sum_of_squares": Definition(),
 }
 """In the order in which results list them."""
 

@@ -25,6 +25,20 @@ class WeightedSample(NamedTuple):
     weights: Floats
     islands: Ints
 
+    def held_to(self, column: int, value: float, bounds: Interval) -> "WeightedSample | None":
+        """Reweighted so that the probability of a column reaching `value` is within `bounds`.
+
+        This is post-stratification. It also corrects every other statistic, as far as the same
+        states decide it. None if no state reaches the value.
+        """
+        reaching = self.table[:, column] >= value - 1e-9
+        by_island = np.bincount(self.islands[reaching], self.weights[reaching], ISLANDS)
+        if not (live := np.count_nonzero(by_island)):
+            return None
+        held = np.clip(by_island * live, bounds.low, bounds.high) / live
+        factors = held / np.maximum(by_island, 1e-300)
+        return self._replace(weights=self.weights * np.where(reaching, factors[self.islands], 1))
+
 
 class _Tail:
     """The probability of a score at least as large, in all and by island."""
@@ -57,29 +71,31 @@ class SplitTails:
     ) -> None:
         self._spec, self._floor, self._size = spec, floor, len(sample.weights)
         statistics = [s for index, s in enumerate(spec.reported) if index in wanted]
-        parts = spec.combined if len(spec.reported) in wanted else ()
+        self._combinations = dict(enumerate((*spec.subsets, spec.combined), len(spec.reported)))
+        combinations = {i: parts for i, parts in self._combinations.items() if i in wanted}
+        members = [part for parts in combinations.values() for part in parts]
         self._tails = {
             (column, sign): _Tail(sign * sample.table[:, column], sample)
-            for column, sign in {
-                (s.column, sign) for s in (*statistics, *parts) for sign in s.signs
-            }
+            for column, sign in {(s.column, sign) for s in statistics + members for sign in s.signs}
         }
-        if parts:
-            p_values = [
-                self._tails[s.column, sign].of_own() * len(s.signs)
-                for s in parts
-                for sign in s.signs
-            ]
-            self._combined = _Tail(-np.log(np.minimum.reduce(p_values)), sample)
+        own = {
+            s: np.minimum.reduce([self._tails[s.column, sign].of_own() for sign in s.signs])
+            * len(s.signs)
+            for s in set(members)
+        }
+        self._combined = {
+            index: _Tail(-np.log(np.minimum.reduce([own[part] for part in parts]) + 1e-300), sample)
+            for index, parts in combinations.items()
+        }
 
     def of_row(self, index: int, row: Floats) -> PValue | None:
-        """The p-value of a reported statistic or, after them, of `combined`, for a row of the
-        table. None if the islands disagree."""
+        """One of the p-values of a row of the table. None if the islands disagree."""
         if index < len(self._spec.reported):
             statistic = self._spec.reported[index]
             return self.of_value(statistic, row[statistic.column])
-        smallest = min(self._smaller_tail(s, row[s.column])[0] for s in self._spec.combined)
-        return self._from_islands(self._combined, -math.log(smallest) if smallest else 1e300, 1)
+        smallest = min(self._smaller_tail(s, row[s.column])[0] for s in self._combinations[index])
+        score = -math.log(smallest) if smallest else 1e300
+        return self._from_islands(self._combined[index], score, 1)
 
     def of_value(self, statistic: Statistic, value: float) -> PValue | None:
         """The same for one value of a reported statistic."""

@@ -27,6 +27,8 @@ class ImportanceFunction(NamedTuple):
     column: int
     sign: float = 1.0
     softness: float = HARD
+    is_auxiliary: bool = False
+    """Whether the column is no statistic, but leads the way for one, and so serves to the end."""
 
 
 class ImportanceSample(NamedTuple):
@@ -44,7 +46,7 @@ class MarkovKernel(abc.ABC):
     events in `importance_sample`.
     """
 
-    importance_functions: Sequence[ImportanceFunction]
+    importance_functions: list[ImportanceFunction]
     """Every separate way for a statistic to be large should have its own."""
     seconds: float
     """The rough cost of moving and measuring one block."""

@@ -75,7 +75,7 @@ def split(
 class _Splitter:
     def __init__(self, markov_kernel: MarkovKernel, seeds: SeedSequence) -> None:
         self._kernel, self._rng = markov_kernel, seeds.generator()
-        self._columns, self._signs, self._softness = map(
+        self._columns, self._signs, self._softness, _ = map(
             np.array, zip(*markov_kernel.importance_functions, strict=True)
         )
         self._thresholds = np.full(len(markov_kernel.importance_functions), -np.inf)

@@ -6,7 +6,6 @@ from collections.abc import Callable, Collection
 import numpy as np
 
 from rareweak import cache, resources
-from rareweak.arrays import Floats
 from rareweak.calibration.null import Null, Observed, TestSpec
 from rareweak.calibration.options import Options
 from rareweak.calibration.results import PValue
@@ -22,7 +21,7 @@ _SPLIT_METHODS = ("simulation", "exchangeable", "permutation")
 
 def refine(
     estimates: list[list[PValue]],
-    adjusted: list[PValue],
+    adjusted: list[list[PValue]],
     null: Null,
     spec: TestSpec,
     observed: Observed,
@@ -53,26 +52,28 @@ def refine(
     indices_wanted = set().union(*wanted.values())
 
     @functools.cache
-    def tails(floor: float) -> SplitTails:
-        return _split_tails(null, kernel, spec, floor, seed, observed.table, indices_wanted)
+    def tails(floor: float) -> SplitTails | None:
+        return _split_tails(null, kernel, spec, floor, seed, observed, indices_wanted)
 
     def refined(earlier: PValue, look_up: Callable[[SplitTails], PValue | None]) -> PValue:
-        split = look_up(tails(deepest if earlier.at_floor else shallow))
+        def down_to(floor: float) -> PValue | None:
+            return look_up(found) if (found := tails(floor)) else None
+
+        split = down_to(deepest if earlier.at_floor else shallow)
         if split and split.at_floor:  # a draw can reach the data by luck
-            split = look_up(tails(deepest))
+            split = down_to(deepest)
         return split if split and _agrees(split, earlier) else earlier
 
     for row in rows.tolist():
         for index in wanted[row]:
             look_up = functools.partial(SplitTails.of_row, index=index, row=observed.table[row])
             estimates[row][index] = refined(estimates[row][index], look_up)
-    if observed.candidates and len(rows):
-        maximum, values = observed.candidates
+    for (maximum, values, _), found in zip(observed.candidates, adjusted, strict=True):
         index = spec.reported.index(maximum)
-        for place, value in enumerate(values.tolist() if index in indices_wanted else []):
-            if _needs_splitting(adjusted[place], sides[index], options):
+        for place, value in enumerate(values.tolist() if len(rows) and index in wanted[0] else []):
+            if _needs_splitting(found[place], sides[index], options):
                 look_up = functools.partial(SplitTails.of_value, statistic=maximum, value=value)
-                adjusted[place] = refined(adjusted[place], look_up)
+                found[place] = refined(found[place], look_up)
 
 
 def _needs_splitting(estimate: PValue, sides: int, options: Options) -> bool:
@@ -100,16 +101,25 @@ def _split_tails(
     spec: TestSpec,
     floor: float,
     seed: int,
-    table: Floats,
+    observed: Observed,
     wanted: set[int],
-) -> SplitTails:
-    def run(indices: Collection[int], target: multilevel.Target | None) -> SplitTails:
+) -> SplitTails | None:
+    def run(indices: Collection[int], target: multilevel.Target | None) -> SplitTails | None:
         resources.require_time(multilevel.seconds(kernel, floor), "smallest_p", "Raise")
         sample = multilevel.split(kernel, SeedSequence(seed, SPLITTING), floor, target)
+        for maximum, _, bounds in observed.candidates:
+            value = observed.table[0, maximum.column]
+            if bounds and (known := bounds(value)):
+                held = sample.held_to(maximum.column, value, known)
+                if held is None and known.low > floor:  # the run missed an event that is known
+                    return None
+                sample = held or sample
         return SplitTails(sample, spec, floor, indices)
 
     if null.key is not None:
         key = ("split", null.key, spec, seed, floor)
         return cache.remember(key, lambda: run(range(len(spec.sides)), None))
     parts = [part.column for part in spec.combined]
-    return run(wanted, multilevel.Target(table[0], parts) if len(table) == 1 else None)
+    parts += [each.column for each in kernel.importance_functions if each.is_auxiliary]
+    is_alone = len(observed.table) == 1
+    return run(wanted, multilevel.Target(observed.table[0], parts) if is_alone else None)

@@ -85,7 +85,7 @@ def choose(cumulative: Floats, rng: np.random.Generator, count: int = LANES) -> 
 def with_ups(ups: Singles, n: int, stream: Stream) -> Words:
     """64 vectors, with the given numbers of +1 spins at random sites."""
     words = np.empty(n, dtype=np.uint64)
-    set_random_bits(load(ups, 0, LANES), words, stream)
+    set_random_bits(load(ups, 0, LANES), words, len(words), stream)
     return words
 
 

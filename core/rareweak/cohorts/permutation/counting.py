@@ -9,16 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rareweak.arrays import Floats, Words
-from rareweak.cohorts.sites import (
+from rareweak.cohorts.permutation.sites import (
     ALLELES,
     FEW_ALLELES,
     FIXED_MEAN,
     FIXED_VARIANCE,
     MEAN,
-    SIGN,
     VARIANCE,
     Sites,
 )
+from rareweak.cohorts.statistics import CENTERED, WIDTH, SiteMasks, add_up, fill_table, workspace
 from rareweak.compiled.jit import inline, kernel
 from rareweak.compiled.lanes import (
     LANES,
@@ -32,57 +32,45 @@ from rareweak.compiled.lanes import (
     store,
     where,
 )
-from rareweak.statistics import precise
-from rareweak.statistics.vectorized import SCRATCH_ROWS, summarize_lanes
 
-COLUMNS = (*precise.COLUMNS, "magnetization", "centered")
-
-_WIDTH = len(COLUMNS)
-_MAGNETIZATION, _CENTERED = map(COLUMNS.index, ("magnetization", "centered"))
 _RUN = 127  # additions that a byte holds
 
 _SCORE, _NEG_LOG_P, _TAIL = range(3)  # rows of the scratch space
 
 
 @kernel
-def measure(sites: Sites, residuals: Floats, blocks: Words) -> Floats:
-    """The table of `COLUMNS`. `residuals`, if there are any, are for `centered`."""
-    n = len(sites.bounds)
-    table, work = np.empty((len(blocks) * LANES, _WIDTH)), np.empty((3, LANES))
-    neg_log_ps = np.empty((n, LANES), dtype=np.float32)
-    sums = np.empty((SCRATCH_ROWS, LANES), dtype=np.float32)
-    scale, no_inflation = 1 / math.sqrt(sites.moments[:, VARIANCE].sum()), np.empty(0, np.float32)
+def measure(sites: Sites, masks: SiteMasks, residuals: Floats, blocks: Words) -> Floats:
+    """[draw, mask, column]. `residuals`, if there are any, are for `centered`."""
+    n, count = len(sites.bounds), len(masks.scales)
+    table, own = np.empty((len(blocks) * LANES, count, WIDTH)), np.empty((3, LANES))
+    scores, sums, work = np.empty((n, LANES)), np.empty((2 * count, LANES)), workspace(n)
     for block in range(len(blocks)):
-        words, rows = blocks[block], table[block * LANES :]
-        burden = centered = broadcast(0.0, words)
+        words = blocks[block]
         for site in range(n):
-            _score(sites, site, words, work)
-            burden += load(work, _SCORE, LANES) * sites.moments[site, SIGN]
-            for lane in range(LANES):
-                neg_log_ps[site, lane] = work[_NEG_LOG_P, lane]
-        summarize_lanes(neg_log_ps, no_inflation, sums, rows)
+            _score(sites, site, words, own)
+            store(scores, site, load(own, _SCORE, LANES))
+            store(work.neg_log_ps, site, convert(load(own, _NEG_LOG_P, LANES), np.float32))
+        centered = broadcast(0.0, words)
         for individual, residual in enumerate(residuals):
             centered = where(words[individual], centered + residual, centered)
-        store(work, 0, burden * scale)
-        store(work, 1, centered)
-        for lane in range(LANES):
-            rows[lane, _MAGNETIZATION], rows[lane, _CENTERED] = work[0, lane], work[1, lane]
+        store(work.columns, CENTERED, centered)
+        add_up(masks, scores, sums)
+        fill_table(masks, scores, sums, work, table[block * LANES :])
     return table
 
 
 @kernel
 def site_scores(sites: Sites, blocks: Words, count: int) -> tuple[Floats, Floats]:
-    """Each site's z-score and -log p in the first `count` labellings, as [labelling, site]."""
+    """Each site's score and -log p in the first `count` labellings, as [labelling, site]."""
     shape, work = (count, len(sites.bounds)), np.empty((3, LANES))
-    z, neg_log_ps = np.empty(shape), np.empty(shape)
+    scores, neg_log_ps = np.empty(shape), np.empty(shape)
     for first in range(0, count, LANES):
         for site in range(shape[1]):
             _score(sites, site, blocks[first // LANES], work)
-            deviation = math.sqrt(sites.moments[site, VARIANCE]) * sites.moments[site, SIGN]
             for lane in range(min(LANES, count - first)):
-                z[first + lane, site] = work[_SCORE, lane] / deviation
+                scores[first + lane, site] = work[_SCORE, lane]
                 neg_log_ps[first + lane, site] = work[_NEG_LOG_P, lane]
-    return z, neg_log_ps
+    return scores, neg_log_ps
 
 
 @inline

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from rareweak.arrays import Floats, Ints
+from rareweak.cohorts.convolution import convolved, trimmed
 from rareweak.compiled.jit import kernel
 
 SHALLOW = 1e-26
@@ -25,21 +26,22 @@ def site_law(tallies: Ints, drawn: Ints, mean: float, least: float) -> tuple[int
     for stratum in range(len(drawn)):
         if drawn[stratum] and tallies[stratum, 1] + tallies[stratum, 2]:
             start, weights = _stratum_law(tallies[stratum], drawn[stratum], least)
-            skipped, pmf = _trimmed(_convolved(pmf, weights), least)
+            skipped, pmf = trimmed(convolved(pmf, weights), least)
             first += start + skipped
     return first, pmf, _neg_log_p(pmf, mean - first)
 
 
 @kernel
-def _binomial(trials: int, odds: float, least: float) -> tuple[int, Floats]:
-    """The first count, and weights that are 1 at the mode."""
-    mode = min(int((trials + 1) * odds / (1 + odds)), trials)
+def _binomial(trials: int, odds: float, least: float, low: int, high: int) -> tuple[int, Floats]:
+    """The first count from `low` to `high`, and weights that are 1 at the likeliest of them."""
+    low, high = max(low, 0), min(high, trials)
+    mode = min(max(int((trials + 1) * odds / (1 + odds)), low), high)
     first, weight = mode, 1.0
-    while first > 0 and weight > least:
+    while first > low and weight > least:
         weight *= first / ((trials - first + 1) * odds)
         first -= 1
     weights, count = [weight], first
-    while count < trials and (count < mode or weight > least):
+    while count < high and (count < mode or weight > least):
         weight *= (trials - count) * odds / (count + 1)
         count += 1
         weights.append(weight)
@@ -53,9 +55,10 @@ def _stratum_law(tally: Ints, drawn: int, least: float) -> tuple[int, Floats]:
     if drawn == called:
         return tally[1] + 2 * tally[2], np.ones(1)
     odds = drawn / (called - drawn)
-    first_none, nones = _binomial(tally[0], odds, least)
-    first_one, ones = _binomial(tally[1], odds, least)
-    first_two, twos = _binomial(tally[2], odds, least)
+    first_one, ones = _binomial(tally[1], odds, least, 0, drawn)
+    first_two, twos = _binomial(tally[2], odds, least, 0, drawn)
+    most = drawn - first_one - first_two
+    first_none, nones = _binomial(tally[0], odds, least, most - len(ones) - len(twos), most)
     weights, falling = np.zeros(len(ones) + 2 * len(twos)), nones[::-1].copy()
     for two in range(len(twos)):
         # Each more individual with one copy is one fewer with none.
@@ -67,24 +70,6 @@ def _stratum_law(tally: Ints, drawn: int, least: float) -> tuple[int, Floats]:
             for one in range(high - low):
                 target[one] += scale * a[one] * b[one]
     return first_one + 2 * first_two, weights
-
-
-@kernel
-def _convolved(first: Floats, second: Floats) -> Floats:
-    longer, shorter = (first, second) if len(first) > len(second) else (second, first)
-    total = np.zeros(len(first) + len(second) - 1)
-    for shift, weight in enumerate(shorter):
-        target = total[shift:]
-        for place in range(len(longer)):
-            target[place] += weight * longer[place]
-    return total
-
-
-@kernel
-def _trimmed(weights: Floats, least: float) -> tuple[int, Floats]:
-    total = weights.sum()
-    kept = np.flatnonzero(weights > least * total)
-    return kept[0], weights[kept[0] : kept[-1] + 1] / total
 
 
 @kernel

@@ -1,0 +1,118 @@
+"""The null of a set of sites without covariates: the labels of its carriers, permuted."""
+
+import numpy as np
+
+from rareweak.arrays import Floats, Ints, Words
+from rareweak.calibration.null import SamplerInfo
+from rareweak.calibration.splitting.markov_kernel import States
+from rareweak.cohorts.null import CohortNull, ObservedSites, SiteLaws
+from rareweak.cohorts.permutation import counting
+from rareweak.cohorts.permutation.groups import Groups
+from rareweak.cohorts.permutation.sites import VARIANCE, Sites
+from rareweak.cohorts.statistics import SiteMasks
+from rareweak.compiled.jit import kernel
+from rareweak.compiled.lanes import LANES, broadcast, where
+from rareweak.compiled.streams import Stream, lane_stream, set_random_bits, uniform
+from rareweak.ising.spins import in_every_lane
+from rareweak.statistics import vectorized
+from rareweak.statistics.redrawing import SOFT_MIN_P, importance_functions_of
+from rareweak.statistics.registry import SelectedStatistics, SiteEvidence
+
+
+class LabelNull(CohortNull):
+    """A state has the labels of those `people` who matter to a site. The others hold the rest of
+    their stratum's cases, and are never visited. Splitting permutes some of the labels anew."""
+
+    assumes = (
+        "Under the null, cases and controls of one stratum are exchangeable: they are unrelated, "
+        "and differ neither in ancestry nor in how their calls were made."
+    )
+    quality = SamplerInfo("permutation", "permutation", certified=True)
+
+    def __init__(
+        self,
+        sites: Sites,
+        people: Ints,
+        groups: Groups,
+        residuals: Floats,
+        masks: SiteMasks,
+        signs: Floats,
+        selection: SelectedStatistics,
+    ) -> None:
+        super().__init__(masks, selection)
+        self._sites, self._residuals, self._signs = sites, residuals, signs
+        self._labels = in_every_lane(groups.is_case[people])[np.newaxis]
+        self._strata = np.searchsorted(people, groups.starts), np.diff(groups.starts), groups.cases
+        soft = (
+            SOFT_MIN_P._replace(column=statistic.column)
+            for statistic in selection.spec.combined
+            if statistic.name.endswith("min_p")
+        )
+        self.importance_functions = [*importance_functions_of(selection.spec), *soft]
+        self.seconds = (
+            vectorized.seconds(len(masks.sites))
+            + 2e-7 * len(sites.bounds)
+            + 1e-8 * len(people)
+            + 6e-10 * len(sites.members)
+        )
+
+    def observed(self) -> ObservedSites:
+        (scores,), (neg_log_p,) = counting.site_scores(self._sites, self._labels, 1)
+        return ObservedSites(self.measure(self._labels)[:1], scores, neg_log_p)
+
+    def site_laws(self) -> SiteLaws | None:
+        is_exact = not len(self._sites.gaps)
+        return SiteLaws(self._sites.law_starts, self._sites.neg_log_ps) if is_exact else None
+
+    def start(self, rng: np.random.Generator, blocks: int) -> States:
+        return _permuted(*self._strata, blocks, lane_stream(rng))
+
+    def move(self, states: States, size: float, rng: np.random.Generator) -> States:
+        return _partly_permuted(states, *self._strata, size, lane_stream(rng))
+
+    def measure(self, states: States) -> Floats:
+        def evidence() -> SiteEvidence:
+            scores, neg_log_p = counting.site_scores(self._sites, states, len(states) * LANES)
+            deviations = np.sqrt(self._sites.moments[:, VARIANCE])
+            return SiteEvidence(scores * self._signs / deviations, neg_log_p)
+
+        table = counting.measure(self._sites, self.masks, self._residuals, states)
+        return self._flat(table, evidence)
+
+
+@kernel
+def _permuted(starts: Ints, sizes: Ints, cases: Ints, count: int, stream: Stream) -> Words:
+    blocks = np.empty((count, starts[-1]), dtype=np.uint64)
+    for block in range(count):
+        for stratum, wanted in enumerate(cases):
+            words = blocks[block, starts[stratum] : starts[stratum + 1]]
+            set_random_bits(broadcast(np.float32(wanted), stream), words, sizes[stratum], stream)
+    return blocks
+
+
+@kernel
+def _partly_permuted(
+    states: Words, starts: Ints, sizes: Ints, cases: Ints, share: float, stream: Stream
+) -> Words:
+    """A Gibbs step: a random `share` of the people exchange their labels at random, among
+    themselves and with everyone whom the state leaves out."""
+    moved, chosen = np.empty_like(states), np.empty(states.shape[1], dtype=np.uint64)
+    for block in range(len(states)):
+        old, new = states[block], moved[block]
+        for stratum in range(len(cases)):
+            free_cases = broadcast(np.float32(cases[stratum]), stream)
+            free = broadcast(np.float32(sizes[stratum]), stream)
+            people = range(np.uint64(starts[stratum]), np.uint64(starts[stratum + 1]))
+            for person in people:
+                chosen[person] = bits = share > uniform(stream)
+                free_cases = where(old[person] & ~bits, free_cases - 1, free_cases)
+                free = where(bits, free, free - 1)
+            for person in people:
+                bits = chosen[person]
+                is_case = (free_cases > uniform(stream) * free) & bits
+                new[person] = (old[person] & ~bits) | is_case
+                free_cases, free = (
+                    where(is_case, free_cases - 1, free_cases),
+                    where(bits, free - 1, free),
+                )
+    return moved
