@@ -7,6 +7,7 @@ import numpy as np
 
 from rareweak import boundaries, cohorts, mixtures, power, sets
 from rareweak.calibration.options import TestOptions
+from rareweak.cohorts.carriers import Carriers
 from rareweak.ising.fitting import fit
 from rareweak.ising.models import matrices, named
 from rareweak.ising.models.model import Model
@@ -35,9 +36,27 @@ def warm_up_steps() -> list[Callable[[], object]]:
         partial(mixtures.p_value, "berk_jones", 1000, 50),
         partial(mixture, calibration="simulation"),
         partial(sets.test, [9, 0], [[1, 0.5], [0.5, 1]], **_SPLIT_ONCE),
-        partial(cohorts.test, (field > 0)[:, np.newaxis], field > 0, **_SPLIT_ONCE),
+        *_cohort_steps(),
         lambda: test(np.ones(24), models[1](), **_SPLIT_ONCE),
         partial(fit, np.tri(24)),
+    ]
+
+
+def _cohort_steps() -> list[Callable[[], object]]:
+    """Rare and common sites, with missing calls, against each kind of null."""
+    rng = np.random.default_rng(0)
+    x = rng.binomial(2, [0.01, 0.02, 0.4], (400, 3)).astype(np.float64)
+    trait, covariates = x.sum(axis=1) + rng.normal(size=400), rng.normal(size=(400, 1))
+    x[:40, 1:] = np.nan
+    labels, strata = trait > 1, np.arange(400) % 2
+    run = partial(cohorts.test, **_SPLIT_ONCE)
+    return [
+        partial(run, x, labels, strata=strata),
+        partial(run, x[:, :1], labels),
+        partial(run, x, labels, covariates=covariates),
+        partial(run, x[:, :1], labels, covariates=covariates),
+        partial(run, x / 2, trait=trait),
+        partial(Carriers.of_packed, np.zeros((1, 1), np.uint64), 2),
     ]
 
 

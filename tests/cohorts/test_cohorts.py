@@ -129,7 +129,7 @@ def test_threads_change_nothing(rng, configure):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ({"x": [[0], [1], [0.5], [0]]}, r"x\[2\]\[0\] is 0.5"),
+        ({"x": [[0], [1], [2.5], [0]]}, r"x\[2\]\[0\] is 2.5"),
         ({"x": [[0], [1], [-9], [0]]}, r"x\[2\]\[0\] is -9"),
         ({"x": [[1]] * 4}, "no site that varies"),
         ({"labels": [1, 2, 1, 2]}, r"labels\[1\] is 2"),
@@ -154,5 +154,11 @@ def test_calls_are_left_out_only_where_that_is_needed(rng, in_ld, missing_in_cas
     x = rng.binomial(2, 0.3, (1000, 1 if in_ld else 20)) * np.ones(20)
     x[rng.random(x.shape) < np.where(labels, missing_in_cases, 0.3)[:, np.newaxis]] = np.nan
     found = cohorts.test(x, labels, **QUICK)
-    lost = [np.isfinite(x[:, site.site]).sum() - site.called for site in found.top_sites]
-    assert (found.note is not None, any(lost)) == (is_evened, is_evened)
+    top = found.top_sites[0]
+    is_called = np.isfinite(x[:, top.site])
+    (of_every_call,) = cohorts.test(
+        x[is_called][:, [top.site]], labels[is_called], **QUICK
+    ).top_sites
+    assert top.called == is_called.sum()
+    assert (found.note is not None) == is_evened
+    assert (top.z != pytest.approx(of_every_call.z)) == is_evened

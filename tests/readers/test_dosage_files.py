@@ -43,13 +43,15 @@ def test_dosages_people_and_labels(tmp_path, dosages, write):
 
 
 @EACH_FORMAT
-def test_a_cohort_test_takes_whole_calls_and_refuses_fractions(tmp_path, dosages, write):
+def test_a_cohort_test_takes_whole_calls_and_fractions(tmp_path, dosages, write):
     labels, whole = np.arange(30) % 2, np.rint(dosages)
     found = io.read_genotypes(write(tmp_path, whole, "whole")[0])
     expected = cohorts.test(whole, labels, counted="minor", seed=1)
     assert cohorts.test(found, labels, seed=1).statistics == expected.statistics
-    with pytest.raises(InputError, match=r"fractional dosages.*--hard-calls"):
-        cohorts.test(io.read_genotypes(write(tmp_path, dosages)[0]), labels)
+    found = io.read_genotypes(write(tmp_path, dosages)[0])
+    fractional = cohorts.test(dosages, labels, counted="minor", seed=1)
+    assert cohorts.test(found, labels, seed=1).statistics == fractional.statistics
+    assert fractional.statistics != expected.statistics
 
 
 @EACH_FORMAT

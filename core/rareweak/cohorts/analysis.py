@@ -129,7 +129,9 @@ class _SetTest:
     ) -> None:
         self._all, self._trait, self._shown = carriers, trait, spec.shown
         given = carriers.frequencies()
-        frequencies = np.minimum(given, 1 - given)
+        # Distances from the usual call give the same digits, whichever allele is counted.
+        either = np.where(carriers.usual == 1, given, carriers.means() / 2)
+        frequencies = np.minimum(either, 1 - either)
         wanted = _with_cut_offs(masks, frequencies, spec.max_frequencies)
         self._masked = chosen = np.flatnonzero(np.logical_or.reduce(list(wanted.values())))
         if not len(chosen):

@@ -1,31 +1,34 @@
 """The test of a cohort, as users call it."""
 
-import dataclasses
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any, Unpack
+from typing import Unpack
 
 from numpy.typing import ArrayLike
 
 from rareweak import limits
 from rareweak.calibration.null import Alternative
 from rareweak.calibration.options import Options, TestOptions
-from rareweak.cohorts.analysis import CohortSpec, of_calls
-from rareweak.cohorts.groups import Groups, as_calls
-from rareweak.cohorts.results import CohortResult, TopSite
+from rareweak.cohorts.analysis import CohortSpec, SetAnalysis, analyse
+from rareweak.cohorts.results import CohortResult
+from rareweak.cohorts.study import Study, read_carriers
 from rareweak.data import Genotypes, Labels, Strata, alleles
 from rareweak.data.alleles import Counted
-from rareweak.data.cohort import join_cohort
-from rareweak.data.container import Container
 from rareweak.errors import invalid
 from rareweak.plans import Task, planned
+from rareweak.version import __version__
 
 
 @planned
 def test(
     x: Genotypes | ArrayLike,
-    labels: Labels | ArrayLike,
+    labels: Labels | ArrayLike | None = None,
     *,
+    trait: ArrayLike | None = None,
+    covariates: ArrayLike | None = None,
+    offset: ArrayLike | None = None,
+    weights: ArrayLike | None = None,
+    max_frequency: float | Sequence[float] | None = None,
     strata: Strata | ArrayLike | None = None,
     sites: Sequence[str] | None = None,
     statistics: Sequence[str] | None = None,
@@ -44,6 +47,10 @@ def test(
         0/1, or dosages 0/1/2. NaN or None is a missing call.
     labels : Labels or array of shape (individuals,)
         1 for each case and 0 for each control.
+    trait, covariates, offset : array, optional
+        A quantitative trait in place of `labels`, and what to adjust for, by individual.
+    weights : array of shape (sites,), optional
+    max_frequency : float or list of float, optional
     strata : Strata or array of shape (individuals,), optional
         A group for each individual, such as a population. Labels are permuted within it.
     sites : list of str, optional
@@ -77,46 +84,40 @@ def test(
     >>> result.combined.reject, result.top_sites[0].site
     (True, 'rs1')
     """
-    checked = Options(**options)
-    spec = CohortSpec.of(statistics, alternative, alleles.to_count(x, counted))
-    if not any(isinstance(given, Container) for given in (x, labels, strata)):
-        return _of_arrays(x, labels, strata, sites, spec, checked)
-    cohort = join_cohort(x, labels, strata)
-    columns, names, joins = cohort.choose_sites(sites)
-    limits.require("calls", cohort.x.shape[0] * len(columns), "x")
-    calls, variants = cohort.x[:, columns], cohort.genotypes.variants
+    checked, counted = Options(**options), alleles.to_count(x, counted)
+    spec = CohortSpec.of(statistics, alternative, counted, max_frequency)
+    study = Study(
+        x, labels, trait=trait, strata=strata, covariates=covariates, offset=offset, weights=weights
+    )
+    columns, names, joins = study.cohort.choose_sites(sites)
+    limits.require("sites", len(columns), "x")
+    if names is not None and len(names) != len(columns):
+        raise invalid(("sites",), f"has {len(names)} names, but x has {len(columns)} columns.")
 
-    def with_allele(top: TopSite) -> TopSite:
-        if variants is None or names is None or names.count(top.site) != 1:
-            return top
-        place = names.index(top.site)
-        variant = variants.row(int(columns[place]), named=True)
-        allele = alleles.counted_allele(variant, calls[:, place], spec.counted)
-        return dataclasses.replace(top, allele=allele)
+    def name(site: int, is_other: bool) -> tuple[str | int, str | None]:
+        return site if names is None else names[site], study.allele(int(columns[site]), is_other)
 
-    def with_files(result: CohortResult) -> CohortResult:
-        top_sites = [with_allele(top) for top in result.top_sites]
-        lost = Counter({"not in sites": cohort.x.shape[1] - len(columns)})
-        lost.update(site.reason for site in result.dropped_sites)
-        inputs = cohort.inputs_without(lost) or None
-        return dataclasses.replace(result, top_sites=top_sites, joins=joins or None, inputs=inputs)
+    def result(found: SetAnalysis) -> CohortResult:
+        is_case = study.trait.is_case
+        lost = Counter({"not in sites": study.cohort.x.shape[1] - len(columns)})
+        lost.update(site.reason for site in found.dropped_sites)
+        return CohortResult(
+            found.sites_used,
+            found.seed,
+            __version__,
+            found.widest.statistics,
+            found.combined,
+            found.calibration,
+            cases=0 if is_case is None else int(is_case.sum()),
+            controls=0 if is_case is None else int((~is_case).sum()),
+            top_sites=found.widest.top_sites,
+            dropped_sites=found.dropped_sites,
+            note=found.note,
+            counted_allele=alleles.DESCRIPTIONS[counted],
+            joins=joins or None,
+            inputs=study.cohort.inputs_without(lost) or None,
+        )
 
-    return _of_arrays(calls, cohort.labels, cohort.strata, names, spec, checked).then(with_files)
-
-
-def _of_arrays(
-    x: Any,
-    labels: Any,
-    strata: Any,
-    sites: Sequence[str] | None,
-    spec: CohortSpec,
-    options: Options,
-) -> Task[CohortResult]:
-    calls = as_calls(x)
-    limits.require("sites", len(calls), "x")
-    limits.require("calls", calls.size, "x")
-    if sites is not None and len(sites) != len(calls):
-        raise invalid(("sites",), f"has {len(sites)} names, but x has {len(calls)} columns.")
-    groups = Groups.of(labels, strata, calls.shape[1])
-    names = range(len(calls)) if sites is None else list(sites)
-    return of_calls(calls, groups, names, spec, options, stop_early=False)
+    carriers = read_carriers(study.cohort.genotypes, columns)
+    task = analyse(carriers, study.trait, spec, checked, name=name, weights=study.weights(columns))
+    return task.then(result)

@@ -4,7 +4,7 @@ import abc
 import dataclasses
 import hashlib
 from collections.abc import Callable, Sequence
-from typing import Any, Unpack
+from typing import Any, TypeVar, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,13 +16,12 @@ from rareweak.calibration.options import Options, TestOptions
 from rareweak.calibration.p_values import q_values
 from rareweak.calibration.results import Result
 from rareweak.calibration.seeds import MAX_SEED, seed_or_fresh
-from rareweak.cohorts.analysis import CohortSpec, of_calls
-from rareweak.cohorts.groups import NO_DOSAGES, Groups, as_calls, filled
-from rareweak.cohorts.null import LabelNull
+from rareweak.cohorts.analysis import CohortSpec, analyse
+from rareweak.cohorts.calls import as_calls, filled
+from rareweak.cohorts.study import Study, read_carriers
 from rareweak.data import Genotypes, InputFile, Join, Labels, SiteScores, Strata, alleles
 from rareweak.data.alignment import site_ids
 from rareweak.data.alleles import Counted
-from rareweak.data.cohort import join_cohort
 from rareweak.data.dosages import mean_filled
 from rareweak.data.joins import joined_files
 from rareweak.data.matrices import ColumnSource
@@ -39,9 +38,11 @@ from rareweak.version import __version__
 
 _LEADING = 3
 
+Value = TypeVar("Value")
+
 
 def of_cohort(
-    x: Genotypes | ColumnSource, labels: Labels | ArrayLike, sets: Sets, **options: Any
+    x: Genotypes | ColumnSource, labels: Labels | ArrayLike | None, sets: Sets, **options: Any
 ) -> ScanResult:
     """Test each of many sets of sites for a difference between cases and controls.
 
@@ -191,20 +192,14 @@ class _Scan(abc.ABC):
     def _name(self, site: int) -> str:
         return str(site if self._names is None else self._names[int(site)])
 
-    def _read(
-        self, matrix: ColumnSource, columns: Ints, convert: Callable[[Any], NDArray[Any]] = as_calls
-    ) -> NDArray[Any]:
-        limits.require("calls", matrix.shape[0] * len(columns))
+    def _read(self, columns: Ints, read: Callable[[], Value]) -> Value:
         try:
-            return convert(matrix[:, columns])
+            return read()
         except InputError as error:
             if len(error.location) < 3:
                 raise
             site = self._name(columns[int(error.location[2])])
-            problem = f"Site {site} has a call that is not 0, 1, 2 or missing."
-            raise InputError(
-                f"{problem} {NO_DOSAGES}" if convert is as_calls else problem
-            ) from None
+            raise InputError(f"Site {site} has a dosage that is not from 0 to 2.") from None
 
     @abc.abstractmethod
     def _test(self, columns: Ints, options: Options) -> tuple[Result, list[Any], str | None]:
@@ -227,14 +222,17 @@ class CohortScan(_Scan):
     (2, 'B')
     """
 
-    assumes = LabelNull.assumes
-
     def __init__(
         self,
         x: Genotypes | ColumnSource,
-        labels: Labels | ArrayLike,
+        labels: Labels | ArrayLike | None,
         sets: Sets,
         *,
+        trait: ArrayLike | None = None,
+        covariates: ArrayLike | None = None,
+        offset: ArrayLike | None = None,
+        weights: ArrayLike | None = None,
+        max_frequency: float | Sequence[float] | None = None,
         strata: Strata | ArrayLike | None = None,
         sites: Sequence[str] | None = None,
         statistics: Sequence[str] | None = None,
@@ -242,13 +240,22 @@ class CohortScan(_Scan):
         counted: Counted | None = None,
         **choices: Unpack[TestOptions],
     ) -> None:
-        cohort, counted = join_cohort(x, labels, strata), alleles.to_count(x, counted)
-        individuals, n = cohort.x.shape
+        self._study = Study(
+            x,
+            labels,
+            trait=trait,
+            strata=strata,
+            covariates=covariates,
+            offset=offset,
+            weights=weights,
+        )
+        cohort, counted = self._study.cohort, alleles.to_count(x, counted)
+        n, self.assumes = cohort.x.shape[1], self._study.trait.assumes
         names = site_names(cohort.genotypes.column_ids, sites, n)
         variants, left_out = cohort.genotypes.variants, cohort.genotypes.left_out_variants
         super().__init__(sets, n, names, variants, choices, left_out)
-        self._x, self._groups = cohort.x, Groups.of(cohort.labels, cohort.strata, individuals)
-        self._question = CohortSpec.of(statistics, alternative, counted)
+        self._x = cohort.genotypes
+        self._spec = CohortSpec.of(statistics, alternative, counted, max_frequency)
         self._joins, self._counted_allele = cohort.joins, alleles.DESCRIPTIONS[counted]
         self._inputs = cohort.inputs
 
@@ -258,11 +265,26 @@ class CohortScan(_Scan):
         return 1.5e-3 + 1e-7 * individuals + float(self._sizes.mean()) * (6e-6 + 1e-8 * individuals)
 
     def _test(self, columns: Ints, options: Options) -> tuple[Result, list[Any], str | None]:
-        calls = self._read(self._x, columns)
-        result = of_calls(
-            calls, self._groups, columns.tolist(), self._question, options, stop_early=True
+        found = analyse(
+            self._read(columns, lambda: read_carriers(self._x, columns)),
+            self._study.trait,
+            self._spec,
+            options,
+            name=lambda site, _: (int(columns[site]), None),
+            weights=self._study.weights(columns),
+            top_sites=_LEADING,
+            stop_early=True,
         ).run()
-        return result, [top.site for top in result.top_sites], result.note
+        mask = found.widest
+        result = Result(
+            found.sites_used,
+            found.seed,
+            __version__,
+            mask.statistics,
+            found.combined,
+            found.calibration,
+        )
+        return result, [top.site for top in mask.top_sites], found.note
 
 
 class ScoreScan(_Scan):
@@ -328,10 +350,11 @@ class ScoreScan(_Scan):
             raise InputError(
                 f"Site {self._name(columns[sizes.argmax()])} has the score {sizes.max():g}."
             )
-        if self._panel is not None:
+        if (panel := self._panel) is not None:
+            limits.require("calls", panel.shape[0] * len(columns))
             limits.require("coupled_pairs", len(columns) ** 2 / 2)
             matrix, varies = correlation.of_columns(
-                self._read(self._panel, columns, _panel_dosages)
+                self._read(columns, lambda: _panel_dosages(panel[:, columns]))
             )
             if not varies.any():
                 raise InputError("None of its sites varies in the panel.")
