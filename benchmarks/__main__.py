@@ -22,6 +22,7 @@ SUITES = (
     "power_grids",
     "job_queue",
     "genomics",
+    "tables",
     "small_p",
     "interfaces",
     "under_load",

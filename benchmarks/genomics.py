@@ -2,8 +2,6 @@
 
 import itertools
 import os
-import subprocess
-import sys
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -12,7 +10,7 @@ import numpy as np
 from bed_reader import create_bed
 from scipy import special
 
-from benchmarks.timing import best_times, print_header, print_row, seconds
+from benchmarks.timing import best_times, measure, print_header, print_row, seconds
 from rareweak import cohorts, scans
 from tests.service.server import RAREWEAK
 
@@ -140,20 +138,8 @@ def scan_memory() -> None:
         with tempfile.TemporaryDirectory() as folder:
             command = [RAREWEAK, "scan", *write_cohort(Path(folder), 10_000, sites)]
             command += ["--window", "10000", "--step", "10000", "--seed", "1", "--out", os.devnull]
-            timed = [sys.executable, "-c", _MEASURE, *command]
-            took, peak = subprocess.check_output(
-                timed, stderr=subprocess.DEVNULL, text=True
-            ).split()
-        print_row(f"{sites:,} sites", sites // 400, f"{float(took):.1f}", int(peak) // 1024)
-
-
-# In a small process of its own, since a child's peak starts from its parent's size.
-_MEASURE = """
-import resource, subprocess, sys, time
-start = time.perf_counter()
-subprocess.run(sys.argv[1:], check=True)
-print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
-"""
+            used = measure(command)
+        print_row(f"{sites:,} sites", sites // 400, f"{used.seconds:.1f}", int(used.peak_megabytes))
 
 
 def main() -> None:

@@ -3,8 +3,33 @@
 import contextlib
 import math
 import os
+import subprocess
+import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+# In a small process of its own, since a child's peak starts from its parent's size.
+_MEASURE = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.perf_counter() - start, used.ru_utime + used.ru_stime, used.ru_maxrss / 1024)
+"""
+
+
+class Usage(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    peak_megabytes: float
+
+
+def measure(command: Sequence[str], environment: Mapping[str, str] | None = None) -> Usage:
+    """Run a command to its end."""
+    timed = [sys.executable, "-c", _MEASURE, *command]
+    printed = subprocess.check_output(timed, stderr=subprocess.DEVNULL, env=environment)
+    return Usage(*map(float, printed.split()))
 
 
 def seconds(work: Callable[[], object]) -> float:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from rareweak.arrays import Bools
 from rareweak.lazy import pl
@@ -26,7 +27,7 @@ class ChromosomeColumn:
     """
 
     def __init__(self, chromosomes: ArrayLike, positions: ArrayLike) -> None:
-        spelled, self.codes = np.unique(np.asarray(chromosomes), return_inverse=True)
+        spelled, self.codes = _factorized(chromosomes)
         self._names = [_plain(name) for name in spelled]
         seen = set(self._names)
         self.has_plink_codes = not (
@@ -59,13 +60,23 @@ class ChromosomeColumn:
 
 def of_variants(variants: pl.DataFrame) -> ChromosomeColumn:
     """From the columns `chromosome` and `position`."""
-    names = variants["chromosome"].fill_null("").to_numpy().astype(str)
+    names = variants["chromosome"].fill_null("")
     return ChromosomeColumn(names, variants["position"].fill_null(0).to_numpy())
 
 
 def sorted_chromosomes(names: Iterable[str]) -> list[str]:
     """The distinct names: the numbered ones in order, and then the rest."""
     return sorted(set(names), key=lambda name: (not name.isdigit(), name.zfill(9)))
+
+
+def _factorized(chromosomes: ArrayLike) -> tuple[Iterable[object], NDArray[Any]]:
+    """The distinct names, and the place of each row's among them."""
+    if not hasattr(chromosomes, "rle"):
+        return np.unique(np.asarray(chromosomes), return_inverse=True)
+    # A polars series: millions of names would take far more memory as Python's strings.
+    lengths, names = chromosomes.rle().struct.unnest()
+    spelled, codes = np.unique(names.to_numpy().astype(str), return_inverse=True)
+    return spelled, codes.astype(np.int32).repeat(lengths.to_numpy())
 
 
 def _plain(name: object) -> str:

@@ -44,6 +44,8 @@ class TableLayout(NamedTuple):
     """That row."""
     columns: list[int] | None = None
     """Those that `cells` holds, if not all were read."""
+    is_trimmed: bool = False
+    """Whether no cell can have white space around it."""
 
 
 def plain(name: str) -> str:
@@ -100,6 +102,7 @@ def continued(
     """Some columns of a later piece that starts at line `number`, and its count of lines."""
     separator, width = top.separator, top.line_width
     if count := _count_plain_rows(content, separator, width):
+        top = top._replace(is_trimmed=True)
         numbers = pl.int_range(number, number + count, dtype=pl.UInt32, eager=True)
     else:
         count, lines = text.count_lines(content), text.split_lines(content, number)
@@ -121,6 +124,7 @@ def joined(pieces: list[TableLayout]) -> TableLayout:
     return pieces[0]._replace(
         cells=pl.concat([each.cells for each in pieces]),
         line_numbers=pl.concat([each.line_numbers for each in pieces]),
+        is_trimmed=all(each.is_trimmed for each in pieces),
     )
 
 

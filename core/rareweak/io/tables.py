@@ -78,7 +78,8 @@ class TextTable:
         return {column for column, each in enumerate(self._layout.types or ()) if each in types}
 
     def texts(self, column: int) -> pl.Series:
-        return self._series(column).str.strip_chars()
+        cells = self._series(column)
+        return cells if self._layout.is_trimmed else cells.str.strip_chars()
 
     def values(self, column: int) -> pl.Series:
         """The texts, with null for each that stands for a missing value."""

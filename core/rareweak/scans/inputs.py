@@ -123,7 +123,7 @@ def _by_position(
         placed = left_out.select(_PLACE).filter(pl.col("position") > 0)
         places = pl.concat([places, placed], how="vertical_relaxed")
     chromosomes = places["chromosome"].fill_null("")
-    genome = chromosomes.to_numpy().astype(str), places["position"].fill_null(0).to_numpy()
+    genome = chromosomes, places["position"].fill_null(0).to_numpy()
     if isinstance(sets, Regions):
         found = in_regions(sets.spans, *genome)
         if sets.may_start_earlier:

@@ -41,8 +41,10 @@ def additive(table: TextTable) -> TextTable:
     test = test_column(table)
     if test is None:
         return table
-    kept = table.texts(test).str.contains("(?i)^add$").fill_null(False)
-    return table if kept.all() else table.where(kept)
+    tests = table.texts(test)
+    if tests.eq_missing("ADD").all():
+        return table
+    return table.where(tests.str.contains("(?i)^add$").fill_null(False))
 
 
 def scores(dataset: Dataset, file: TableFile, selection: Selection) -> SiteScores:
