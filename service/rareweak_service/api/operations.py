@@ -26,6 +26,7 @@ def _router(operation: Operation, path: str) -> APIRouter:
     async def endpoint(body: Any, request: Request) -> Response:
         return await _answer(operation, body, request)
 
+    operation.request.model_rebuild()  # it was deferred, and no caller should wait for it
     endpoint.__annotations__["body"] = operation.request
     router = json_router(path.split("/")[2])
     router.post(

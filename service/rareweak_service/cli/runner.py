@@ -19,6 +19,8 @@ from rareweak_service.cli.options import FileArgument
 from rareweak_service.cli.summary import print_summary
 
 _FORMATS = ("json", "tsv", "csv", "png", "svg")
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
+"""So that none falls within the later imports, of polars for a file and of numba for a kernel."""
 
 
 @dataclass(frozen=True)
@@ -109,6 +111,7 @@ def without_garbage_collection() -> Iterator[None]:
         yield
     finally:
         gc.freeze()
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         gc.enable()
 
 

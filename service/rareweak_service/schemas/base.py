@@ -16,6 +16,7 @@ class Body(BaseModel):
         strict=True,
         use_attribute_docstrings=True,
         arbitrary_types_allowed=True,
+        defer_build=True,  # a command needs only its own request, and building all takes 0.1 s
     )
 
 
