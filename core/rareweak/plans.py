@@ -72,10 +72,10 @@ class Task(Generic[Outcome_co]):
 
 
 def with_inputs(task: Task[Changed], inputs: list[InputFile]) -> Task[Changed]:
-    """The same work, with a result that accounts for the files that were read, if any were."""
+    """The same work, with a result that also accounts for these files."""
 
     def noted(result: Any) -> Any:
-        return dataclasses.replace(result, inputs=inputs)
+        return dataclasses.replace(result, inputs=[*(result.inputs or ()), *inputs])
 
     return task.then(noted) if inputs else task
 

@@ -3,6 +3,7 @@ from io import BytesIO
 
 import numpy as np
 import pytest
+import pyzstd
 from scipy import io as scipy_io
 from scipy import sparse, stats
 
@@ -153,3 +154,17 @@ def test_a_real_maf_gives_the_published_matrix():
     )
     assert list(io.read_genotypes(maf).column_ids) == list(io.read_genotypes(table).column_ids)
     assert np.array_equal(whole(maf), whole(table))
+
+
+def test_zstd_is_read_in_every_text_format(tmp_path):
+    def packed(content, name, **options):
+        return saved(tmp_path, pyzstd.compress(content.encode()), f"{name}.zst", **options)
+
+    calls = vcf_text("ab", [("1", 5, ".", "A", "C", "0/1", "1/1")])
+    assert whole(packed(calls, "x.vcf")).tolist() == [[1], [2]]
+    with pytest.raises(InputError, match="limit of 99 bytes"):
+        whole(packed(calls, "large.vcf", limit=99))
+    assert np.array_equal(whole(packed(written(scipy_io.mmwrite, MATRIX).decode(), "q")), MATRIX)
+    assert io.read_regions(packed("1\t0\t9\tA\n", "a.bed")).spans == [("A", "1", 1, 9)]
+    assert io.read_sets(packed("A\tfirst\tg1\n", "a.gmt")).members == {"A": ["g1"]}
+    assert io.read_labels(packed("f a 0 0 1 2\nf b 0 0 1 1\n", "a.fam")).values.to_list() == [1, 0]

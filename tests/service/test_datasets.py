@@ -4,7 +4,11 @@ import hashlib
 import numpy as np
 import pytest
 
-from rareweak import cohorts
+from rareweak import InputError, cohorts, io
+from rareweak_service.settings import ApiSettings
+from rareweak_service.storage.database import Database
+from rareweak_service.storage.datasets import DatasetStore
+from rareweak_service.storage.tables import datasets
 from tests.readers.files import vcf_text, write_genotypes
 from tests.service.jobs import result, submit
 from tests.service.server import (
@@ -202,6 +206,44 @@ def test_a_sparse_file_is_a_model_and_a_fit_is_refused_as_one(client):
         post(client, "/v1/ising/test", x=rows[0], reference=rows)["combined"]["method"]
         == "held_out"
     )
+
+
+def test_files_inside_a_model_or_a_family_are_inputs(client):
+    pairs = upload_text(client, "i,j,q\n0,1,0.3\n1,2,0.4\n")
+    model = {
+        name: pairs | {"column": c} for name, c in [("rows", "i"), ("cols", "j"), ("values", "q")]
+    }
+    for path, body in [("test", {"x": [1, 0, 1]}), ("describe", {}), ("sample", {})]:
+        found = post(client, f"/v1/ising/{path}", model=model | {"kind": "sparse"}, **body)
+        assert [each["field"] for each in found["inputs"]] == [f"model.{name}" for name in model]
+        assert found["n"] == 3
+    null = upload_text(client, "".join(f"{k / 9}\n" for k in range(1, 99)))
+    family = {"kind": "custom", "null_log_ratio": null}
+    found = post(client, "/v1/mixture/test", family=family, values=pairs | {"column": "q"})
+    assert [each["field"] for each in found["inputs"]] == ["values", "family.null_log_ratio"]
+
+
+def test_a_fam_that_was_stored_as_a_table_still_gives_labels(tmp_path):
+    """The first release stored a .fam under the format `table`, and described it as below."""
+    described = b'{"format":"table","shape":[2,4],"row_names":["a","b"]}'
+    settings = ApiSettings(data_dir=tmp_path)
+    database = Database(settings)
+    database.migrate_when_up()
+    store = DatasetStore(database, settings)
+
+    def stored(content):
+        (tmp_path / "upload").write_text(content)
+        name = store.add("", {"": tmp_path / "upload"}, 2**20).id
+        with pytest.raises(InputError, match="PHENO4"):
+            io.read_labels(store.open("", name))
+        with database.engine.begin() as connection:
+            connection.execute(datasets.update().values(description=described))
+        return store.open("", name)
+
+    assert io.read_labels(stored("f a 0 0 1 2\nf b a 0 2 1\n")).values.to_list() == [1, 0]
+    with pytest.raises(InputError, match="PHENO4"):  # nobody's father is also their mother
+        io.read_labels(stored("f a 1 1 1 2\nf b 2 1 2 1\n"))
+    database.engine.dispose()
 
 
 def test_names_stay_text_in_tables(client):

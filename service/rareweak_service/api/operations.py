@@ -26,7 +26,9 @@ def _router(operation: Operation, path: str) -> APIRouter:
     async def endpoint(body: Any, request: Request) -> Response:
         return await _answer(operation, body, request)
 
-    operation.request.model_rebuild()  # it was deferred, and no caller should wait for it
+    for schema in filter(None, (operation.request, operation.response_model)):
+        schema.model_config["defer_build"] = False  # no caller should wait for it to be built
+        schema.model_rebuild()
     endpoint.__annotations__["body"] = operation.request
     router = json_router(path.split("/")[2])
     router.post(

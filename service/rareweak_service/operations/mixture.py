@@ -1,8 +1,9 @@
 """The mixture operations."""
 
 from rareweak import mixtures
+from rareweak.data.origin import input_files
 from rareweak.errors import invalid
-from rareweak.plans import Task
+from rareweak.plans import Task, with_inputs
 from rareweak_service.schemas.mixture import MixtureTestRequest
 
 
@@ -15,4 +16,8 @@ def test(request: MixtureTestRequest) -> Task[mixtures.MixtureResult]:
             (other,), f"has the wrong shape for the {family.kind} family, which takes {wanted}."
         )
     options = request.options("family", "values", "rows")
-    return mixtures.test.plan(getattr(request, wanted), family, **options)
+    task = mixtures.test.plan(getattr(request, wanted), family, **options)
+    parameters = vars(request.family).items()
+    return with_inputs(
+        task, [f for name, v in parameters for f in input_files(f"family.{name}", v)]
+    )

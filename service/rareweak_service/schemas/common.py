@@ -29,7 +29,6 @@ from rareweak_service.schemas.references import (
     as_couplings,
     as_matrix,
     as_numbers,
-    as_rows,
     as_vector,
     or_dataset,
 )
@@ -98,10 +97,10 @@ IndexList: TypeAlias = Annotated[Floats, listed(Index), or_dataset(as_numbers)]
 NumbersOrBooleanRows: TypeAlias = Annotated[
     list[_ListedEntries], FIRST_FAULT, or_dataset(as_matrix)
 ]
-NumberRows: TypeAlias = Annotated[list[ListedNumbers], FIRST_FAULT, or_dataset(as_rows)]
 
 # A dataset in one of these keeps the ids of its sites, which the library matches.
 SiteNumbers: TypeAlias = Annotated[ListedNumbers, or_dataset(as_vector)]
+SiteIndices: TypeAlias = Annotated[Floats, listed(Index), or_dataset(as_vector)]
 SiteNumberRows: TypeAlias = Annotated[list[ListedNumbers], FIRST_FAULT, or_dataset(as_matrix)]
 Spins: TypeAlias = Annotated[_ListedSpins, or_dataset(as_vector)]
 SpinRows: TypeAlias = Annotated[list[_ListedSpins], FIRST_FAULT, or_dataset(as_matrix)]

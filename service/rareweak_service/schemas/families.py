@@ -11,17 +11,22 @@ import numpy as np
 from pydantic import ConfigDict, Field, create_model
 
 from rareweak import mixtures
+from rareweak.data.container import Container
 from rareweak.errors import within
 from rareweak.mixtures.family import Family, MatrixParameter, VectorParameter
 from rareweak_service.schemas.base import Body
-from rareweak_service.schemas.common import Integer, NumberRows, Numbers
+from rareweak_service.schemas.common import Integer, SiteNumberRows, SiteNumbers
 
 _FAMILIES: dict[str, type[Family]] = {
     member.kind: member
     for member in vars(mixtures).values()
     if isinstance(member, type) and hasattr(member, "kind")
 }
-_WIRE_TYPES: dict[Any, Any] = {VectorParameter: Numbers, MatrixParameter: NumberRows, int: Integer}
+_WIRE_TYPES: dict[Any, Any] = {
+    VectorParameter: SiteNumbers,
+    MatrixParameter: SiteNumberRows,
+    int: Integer,
+}
 
 
 class FamilySpec(Body):
@@ -34,11 +39,17 @@ class FamilySpec(Body):
 
     def is_small(self) -> bool:
         """Whether its parameters are all single numbers."""
-        return not any(isinstance(value, list | np.ndarray) for value in vars(self).values())
+        return not any(
+            isinstance(value, list | np.ndarray | Container) for value in vars(self).values()
+        )
 
     def build(self) -> Family:
         """The library's family."""
-        parameters = {name: value for name, value in vars(self).items() if name != "kind"}
+        parameters = {
+            name: np.asarray(value) if isinstance(value, Container) else value
+            for name, value in vars(self).items()
+            if name != "kind"
+        }
         return within("family", lambda: _FAMILIES[self.kind](**parameters))
 
 

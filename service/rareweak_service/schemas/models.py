@@ -19,13 +19,13 @@ from rareweak_service.schemas.common import (
     FIRST_FAULT,
     Couplings,
     Index,
-    IndexList,
     Integer,
-    Numbers,
     PerSite,
     Seed,
+    SiteIndices,
+    SiteNumbers,
 )
-from rareweak_service.schemas.references import as_rows, or_dataset
+from rareweak_service.schemas.references import as_matrix, or_dataset
 
 
 def listed_sites(values: PerSite | None) -> int | None:
@@ -34,7 +34,7 @@ def listed_sites(values: PerSite | None) -> int | None:
 
 
 def _sites_reached(*indices: Floats) -> int | None:
-    largest = max((ends.max() for ends in indices if ends.size), default=math.nan)
+    largest = max((np.max(ends) for ends in indices if len(ends)), default=math.nan)
     return int(largest) + 1 if 0 <= largest < InputLimits.sites else None
 
 
@@ -108,7 +108,7 @@ class GraphModel(ModelSpec):
     kind: Literal["graph"]
     theta: float
     edges: Annotated[
-        Floats, ValidateAs(Annotated[list[Edge], FIRST_FAULT], _edge_array), or_dataset(as_rows)
+        Floats, ValidateAs(Annotated[list[Edge], FIRST_FAULT], _edge_array), or_dataset(as_matrix)
     ]
 
     def implied_sites(self) -> int | None:
@@ -188,9 +188,9 @@ class SparseModel(_GivenCouplings):
     """The coupled pairs, counted from 0: each once, or in both directions with equal values."""
 
     kind: Literal["sparse"]
-    rows: IndexList
-    cols: IndexList
-    values: Numbers
+    rows: SiteIndices
+    cols: SiteIndices
+    values: SiteNumbers
 
     def implied_sites(self) -> int | None:
         return super().implied_sites() or _sites_reached(self.rows, self.cols)

@@ -137,11 +137,6 @@ def as_matrix(reference: DatasetRef, dataset: io.Dataset, _body: Body) -> data.L
     return io.read_genotypes(dataset, **_matrix_options(reference)).in_memory(dataset.limit)
 
 
-def as_rows(reference: DatasetRef, dataset: io.Dataset, body: Body) -> Any:
-    """`as_matrix`, for a field whose columns are not sites."""
-    return as_matrix(reference, dataset, body).values
-
-
 def as_genotypes(reference: DatasetRef, dataset: io.Dataset, body: Body) -> data.Genotypes:
     """Without the columns of the same table that are its labels and strata, which may be text."""
     others = (vars(body).get(name) for name in ("labels", "strata"))

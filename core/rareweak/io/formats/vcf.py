@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import itertools
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 
 from rareweak.arrays import Bools, Ints
 from rareweak.data import Genotypes, chromosomes
+from rareweak.data.container import require_size
 from rareweak.data.people import pedigree
 from rareweak.errors import InputError
 from rareweak.io import calls, text
@@ -123,9 +125,25 @@ def _copy_once(dataset: Dataset, prefers_dosages: bool) -> Path:
         if not (folder / "done").exists():
             for name in _FIRST_CODING:
                 (dataset.scratch / name).unlink(missing_ok=True)
-            _copy(dataset.path, folder, prefers_dosages)
+            with _for_htslib(dataset, folder) as path:
+                _copy(path, folder, prefers_dosages)
             (folder / "done").touch()
     return folder / ("GT" if (folder / "GT").exists() else "DS")
+
+
+@contextlib.contextmanager
+def _for_htslib(dataset: Dataset, folder: Path) -> Iterator[Path]:
+    """It does not read zstd, so such a file is unpacked into `folder` for a while."""
+    with dataset.path.open("rb") as file:
+        is_zstd = file.read(len(text.ZSTD_MAGIC)) == text.ZSTD_MAGIC
+    if not is_zstd:
+        yield dataset.path
+        return
+    with tempfile.NamedTemporaryFile(dir=folder) as plain:
+        plain.writelines(text.pieces(dataset.path, dataset.limit + 1))
+        plain.flush()
+        require_size(plain.tell(), dataset.limit)
+        yield Path(plain.name)
 
 
 def _require_whole(path: Path) -> None:
@@ -134,8 +152,6 @@ def _require_whole(path: Path) -> None:
         start = file.read(len(_BGZF_END))
         file.seek(-len(start), 2)
         end = file.read()
-    if start.startswith(text.ZSTD_MAGIC):
-        raise InputError("a VCF cannot be read from zstd. Convert it: zstd -dc FILE | bgzip")
     if start[:4] == _BGZF_END[:4] and start[12:14] == b"BC" and end != _BGZF_END:
         raise InputError("the file is cut short: it lacks the end-of-file block of bgzip.")
 
