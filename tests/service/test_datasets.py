@@ -116,6 +116,7 @@ def test_every_form_of_a_cohort_is_joined_by_id(client, genotypes, form):
     ("text", "details"),
     [
         (labels_text(2, 1), {}),
+        (labels_text("1.000e+00", "0.000e+00"), {}),
         (labels_text("TRUE", "FALSE"), {}),
         (labels_text("Case", "control"), {}),
         (labels_text("1.0", "0.0", header=""), {}),

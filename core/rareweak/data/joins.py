@@ -15,6 +15,7 @@ from rareweak.inputs import InputFile, LeftOut
 from rareweak.lazy import pl
 
 _EXAMPLES = 5
+_LONG = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -38,8 +39,7 @@ def by_position(first: str, second: str, count: int) -> Join:
 
 def by_id(first: str, ids: pl.Series, second: str, others: pl.Series) -> tuple[Ints, Join]:
     """Where each of `ids` is among the `others`, or -1. A null matches nothing."""
-    is_shared = ids.is_in(others.implode()).fill_null(False)
-    is_wanted = others.is_in(ids.implode()).fill_null(False)
+    is_shared, is_wanted = pl.Series(among(ids, others)), pl.Series(among(others, ids))
     if not is_shared.any():
         problem = f"has none of the ids of {first}: it has {listing(others[:3])}, "
         raise invalid((second,), f"{problem}and {first} has {listing(ids[:3])}.")
@@ -50,11 +50,14 @@ def by_id(first: str, ids: pl.Series, second: str, others: pl.Series) -> tuple[I
     places = ids.replace_strict(
         others.filter(is_wanted), is_wanted.arg_true(), default=-1, return_dtype=pl.Int64
     )
-    left = ids.filter(~is_shared), others.filter(~is_wanted)
-    examples = [name for side in left for name in side.drop_nulls()[:_EXAMPLES]]
+    sides = (ids, is_shared), (others, is_wanted)
+    left = (
+        side.gather((~is_in & side.is_not_null()).arg_true()[:_EXAMPLES]) for side, is_in in sides
+    )
+    examples = [name for side in left for name in side]
     matched = int(is_shared.sum())
     return np.array(places), Join(
-        first, second, "id", matched, len(left[0]), len(left[1]), examples
+        first, second, "id", matched, len(ids) - matched, len(others) - matched, examples
     )
 
 
@@ -69,6 +72,8 @@ def joined_files(join: Join, first: Any, second: Any) -> list[InputFile]:
 
 def among(ids: pl.Series, others: pl.Series) -> Bools:
     """Which of `ids` are among the `others`."""
+    if len(others) > _LONG > len(ids):  # so that only the short list is hashed
+        others = others.filter(among(others, ids))
     return ids.is_in(others.implode()).fill_null(False).to_numpy()
 
 

@@ -159,4 +159,5 @@ def _counted(counts: dict[str, int]) -> str:
 
 
 def _without_decimals(words: pl.Series) -> pl.Series:
-    return words.str.replace(r"^(-?\d+)[.,]0*$", "$1")
+    """1 for 1.0, and for the 1.000e+00 that NumPy writes."""
+    return words.str.replace(r"^(-?\d+)(?:[.,]0*)?(?:[eE][-+]00)?$", "$1")

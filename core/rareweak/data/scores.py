@@ -65,8 +65,11 @@ def join_scores(z: Any, correlation: Any, null_scores: Any) -> JoinedScores:
     return JoinedScores(kept, correlation, null_scores, reports, inputs)
 
 
-def join_panel(names: Any, count: int, panel: Any) -> JoinedPanel:
-    """For `count` scores with these `names`. Scores without names are named 0, 1, 2 and so on."""
+def join_panel(names: Any, count: int, panel: Any, *, has_places: bool = False) -> JoinedPanel:
+    """For `count` scores with these `names`. Scores without names are named 0, 1, 2 and so on.
+
+    Scores that have their own places on the genome are given only the alleles.
+    """
     genotypes = Genotypes.of(panel, "panel")
     if genotypes.row_ids is not None or genotypes.column_ids is not None:
         names = pl.Series(np.arange(count) if names is None else names).cast(pl.String)
@@ -76,9 +79,17 @@ def join_panel(names: Any, count: int, panel: Any) -> JoinedPanel:
     if genotypes.column_ids is None:
         return JoinedPanel(MatrixView(genotypes), None, joins.by_position("z", "panel", count))
     # An id that several variants have, such as the alleles of one, matches none of them.
-    single = (ids.set(ids.is_duplicated(), None) for ids in (names, genotypes.column_ids))
-    columns, report = joins.by_id("z", next(single), "panel", next(single))
+    sites = genotypes.column_ids
+    columns, report = joins.by_id("z", _single(names, sites), "panel", _single(sites, names))
     variants = genotypes.variants
     if variants is not None:
+        variants = variants.drop("chromosome", "position") if has_places else variants
         variants = variants.select(pl.all().gather(pl.Series(columns).replace(-1, None)))
     return JoinedPanel(MatrixView(genotypes, columns=columns), variants, report)
+
+
+def _single(ids: pl.Series, others: pl.Series) -> pl.Series:
+    """With null for each that is repeated and among the `others`."""
+    shared = ids.filter(joins.among(ids, others))
+    repeated = shared.filter(shared.is_duplicated())
+    return ids.set(ids.is_in(repeated.implode()).fill_null(False), None) if len(repeated) else ids

@@ -321,7 +321,7 @@ class ScoreScan(_Scan):
         names = site_names(site_ids(z), sites, n)
         self._panel, self._joins, self._inputs = None, [], input_files("z", z)
         if panel is not None:
-            joined = join_panel(names, n, panel)
+            joined = join_panel(names, n, panel, has_places=variants is not None)
             self._panel, self._joins = joined.panel, [joined.join]
             self._inputs = joined_files(joined.join, z, panel)
             variants = score_variants(variants, joined.variants, names, panel)

@@ -14,8 +14,8 @@ from rareweak.io.registry import identify
 from rareweak_service import exports, problems
 from rareweak_service.cli.backend import CommandError, Exporter, ProgressCallback
 from rareweak_service.encoding import encode
-from rareweak_service.operations.operation import seed_of
-from rareweak_service.operations.registry import OPERATIONS, job_kinds
+from rareweak_service.operations.lookup import operation_named
+from rareweak_service.operations.operation import Operation, seed_of
 from rareweak_service.schemas.parsing import parse
 from rareweak_service.schemas.references import resolve
 
@@ -54,9 +54,7 @@ class LocalBackend:
 
     @_as_command_error()
     def run_job(self, kind: str, request: bytes, progress: ProgressCallback) -> Exporter:
-        if kind not in job_kinds():
-            raise CommandError(f"kind must be one of {', '.join(job_kinds())}.")
-        operation = OPERATIONS[kind]
+        operation = _job_operation(kind)
         job = resolve(parse(operation.job_request, request), self._open)
         plan, done = operation.plan_job(job, seed_of(job)), itertools.count(1)
         progress(0, plan.size)
@@ -64,7 +62,7 @@ class LocalBackend:
 
     @_as_command_error()
     def call(self, name: str, request: bytes) -> Exporter:
-        operation = OPERATIONS[name]
+        operation = operation_named(name)
         plan = operation.plan(resolve(parse(operation.request, request), self._open))
         return _exporter(name, plans.carry_out(plan, lambda: None))
 
@@ -72,6 +70,15 @@ class LocalBackend:
         if name not in self._datasets:
             raise InputError("an id names a dataset on a service, and so needs --url.")
         return self._datasets[name]
+
+
+def _job_operation(kind: str) -> Operation:
+    with contextlib.suppress(KeyError):
+        if (operation := operation_named(kind)).is_job:
+            return operation
+    from rareweak_service.operations.registry import job_kinds
+
+    raise CommandError(f"kind must be one of {', '.join(job_kinds())}.")
 
 
 def _exporter(kind: str, result: Any) -> Exporter:

@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 import orjson
 
 from rareweak_service.exports import pictures, tables
-from rareweak_service.operations.registry import OPERATIONS
+from rareweak_service.operations.lookup import operation_named
 
 ExportFormat: TypeAlias = Literal["json", "csv", "tsv", "png", "svg"]
 
@@ -22,7 +22,7 @@ def render(name: str, json: bytes, export_format: ExportFormat) -> bytes:
     """Convert the result of the operation called `name`."""
     if export_format == "json":
         return json
-    operation = OPERATIONS[name]
+    operation = operation_named(name)
     if export_format in ("png", "svg"):
         return pictures.draw(operation, json, export_format)
     records = operation.result.table_rows(orjson.loads(json))

@@ -5,14 +5,12 @@ from typing import Any
 
 from rareweak import boundaries, scans
 from rareweak.calibration.results import Result
-from rareweak.cohorts import CohortResult
 from rareweak.frames import Tabular
 from rareweak.ising import Batch, Description, Samples
 from rareweak.mixtures import MixtureResult
 from rareweak.plans import Task
 from rareweak.power import Cell, PowerResult
 from rareweak.power import plot as plot_power
-from rareweak.sets import SetsResult
 from rareweak_service.operations import boundary, genomics, ising, mixture, power, scan
 from rareweak_service.operations.operation import Operation
 from rareweak_service.schemas.boundary import (
@@ -21,7 +19,7 @@ from rareweak_service.schemas.boundary import (
     InverseRequest,
     IsingBoundaryRequest,
 )
-from rareweak_service.schemas.genomics import CohortTestRequest, ScanJob, SetsTestRequest
+from rareweak_service.schemas.genomics import ScanJob
 from rareweak_service.schemas.ising import (
     IsingBatchRequest,
     IsingDescribeRequest,
@@ -183,28 +181,5 @@ register(
         """,
         is_job=False,
     ),
-    Operation(
-        "sets_test",
-        SetsTestRequest,
-        genomics.test_set,
-        SetsResult,
-        route="/v1/sets/test",
-        description="""
-        Test whether a few of a set's correlated z-scores carry signal, in either direction.
-
-        Gives `hc`, `ghc`, `berk_jones`, `min_p`, `cauchy` and `combined`.
-        """,
-    ),
-    Operation(
-        "cohort_test",
-        CohortTestRequest,
-        genomics.test_cohort,
-        CohortResult,
-        route="/v1/cohort/test",
-        description="""
-        Test whether a few sites differ between cases and controls, by permuting the labels.
-
-        Gives the statistics and `combined`, the leading sites, and the sites that were dropped.
-        """,
-    ),
+    *genomics.TESTS,
 )
