@@ -204,7 +204,7 @@ def test_bed12_is_its_blocks(tmp_path, separator):
 @pytest.mark.parametrize("content", [GTF, GFF3, GTF.replace("\n", "\r")])
 @pytest.mark.parametrize("piece", [37, 2**20])
 def test_genes_of_gtf_and_gff3_that_share_a_name_stay_apart(tmp_path, monkeypatch, content, piece):
-    monkeypatch.setattr(text, "_PIECE", piece)
+    monkeypatch.setattr(text, "PIECE_BYTES", piece)
     dataset = saved(tmp_path, gzip.compress(content.encode()), "upload")
     assert io.read_regions(dataset).spans == GENES
     assert io.read_regions(dataset, flank=60).spans[2] == ("U6:G3", "2", 1, 130)

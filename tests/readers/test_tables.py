@@ -115,7 +115,7 @@ def test_any_matrix_comes_back(tmp_path_factory, height, width, separator, heade
         ("id\tz\na\t1,5\nb\t2.5\n", "'1,5', whose comma"),
         (CLEAN.encode("utf-16"), "UTF-16 text.*iconv"),
         (bz2.compress(CLEAN.encode()), "bzip2.*bunzip2"),
-        (gzip.compress(b"X\n\0\0\0\3\0\4\3\1"), "RDS.*readRDS"),
+        (gzip.compress(b"X\n\0\0\0\3\0\4\3\1", mtime=0), "RDS.*readRDS"),
         (b"\x89HDF\r\n\x1a\n\0\0", "HDF5"),
         ("id,rs1\n", "no rows"),
         ("0,1\n0.5,1\n0.3,1\n", "pandas"),
@@ -123,7 +123,7 @@ def test_any_matrix_comes_back(tmp_path_factory, height, width, separator, heade
         ("1,2,x\n1,2,3\n4,5,6\n", "line 1, column 3"),
         (CLEAN + "Total,2.5,-1999\n", "Total"),
         ("\n\n", "empty"),
-        (gzip.compress(CLEAN.encode())[:-12], "cut short"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "cut short"),
         (b"PK\x03\x04 a workbook", "damaged"),
     ],
 )

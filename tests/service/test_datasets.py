@@ -218,6 +218,9 @@ def test_files_inside_a_model_or_a_family_are_inputs(client):
         found = post(client, f"/v1/ising/{path}", model=model | {"kind": "sparse"}, **body)
         assert [each["field"] for each in found["inputs"]] == [f"model.{name}" for name in model]
         assert found["n"] == 3
+    graph = {"kind": "graph", "theta": 0.3, "edges": upload_text(client, "from,to\n0,1\n1,2\n")}
+    found = post(client, "/v1/ising/test", model=graph, x=[1, 0, 1, 1])
+    assert (found["n"], found["inputs"][0]["field"]) == (4, "model.edges")
     null = upload_text(client, "".join(f"{k / 9}\n" for k in range(1, 99)))
     family = {"kind": "custom", "null_log_ratio": null}
     found = post(client, "/v1/mixture/test", family=family, values=pairs | {"column": "q"})

@@ -13,7 +13,7 @@ from rareweak_service.schemas.models import ModelSpec
 def build_model(spec: ModelSpec, data_sites: int | None = None) -> ising.Model:
     """The library's model, which is cached since building a graph can cost more than a test."""
     # Data may be turned to match the ids of a model's files, so their width says nothing yet.
-    if any(site_ids(value) is not None for value in vars(spec).values()):
+    if any(site_ids(vars(spec).get(name)) is not None for name in ("q", "field", "probability")):
         data_sites = spec.implied_sites() or data_sites
     n = spec.n or data_sites or spec.implied_sites()
     if n is None:
