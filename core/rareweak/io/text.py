@@ -20,6 +20,8 @@ PIECE_BYTES = 2**22
 
 _GZIP_MAGIC = b"\x1f\x8b"
 _LEAST_FIRST_LINES = 50
+_MOST_ENLARGEMENT = 64
+_LONG_LINE = 2**12  # each column of each piece costs time, so a wide table has larger pieces
 
 
 class TextPiece(NamedTuple):
@@ -76,7 +78,9 @@ def whole_lines(path: Path, limit: int, start: int = 0) -> Iterator[TextPiece]:
         source.seek(start)
         following = source.read(1)
         while following:
-            parts = [following, source.read(min(PIECE_BYTES, limit))]
+            line = source.readline(limit)
+            size = PIECE_BYTES * min(1 + len(line) // _LONG_LINE, _MOST_ENLARGEMENT)
+            parts = [following, line, source.read(min(size, limit - start))]
             end = start + sum(map(len, parts))
             for _ in range(1 if start else _LEAST_FIRST_LINES):
                 require_size(end, limit)
