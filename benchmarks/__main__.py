@@ -23,10 +23,12 @@ SUITES = (
     "job_queue",
     "genomics",
     "tables",
+    "genes",
     "small_p",
     "interfaces",
     "under_load",
 )
+# gene_levels and gene_power measure error rates, not speed, and run only when they are named.
 
 
 def main() -> None:

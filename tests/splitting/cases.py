@@ -142,6 +142,19 @@ def singletons(seed):
     return pairs
 
 
+def redrawn_singletons(seed):
+    """The same with a null model, in which everyone is a case with probability 0.2."""
+    law, labels, pairs = stats.binom(300, 0.2), np.arange(20_000) < 4000, []
+    for depth in DEPTHS:
+        hits = int(law.isf(depth))
+        x = np.zeros((len(labels), 300), dtype=np.int8)
+        x[np.r_[:hits, 4000 : 4300 - hits], np.arange(300)] = 1
+        given = {"offset": np.zeros(len(labels)), "alternative": "greater"}
+        found = cohorts.test(x, labels, seed=seed, **given).statistics
+        pairs += [(law.sf(hits - 1), found[name]) for name in ("hc", "sum_of_squares")]
+    return pairs
+
+
 def discrete(seed):
     null_pmf = np.array([0.7, 0.25, 0.05 - 1e-7, 1e-7])
     family = mixtures.Discrete(null_pmf=null_pmf, signal_pmf=[0.1, 0.2, 0.3, 0.4])
@@ -169,6 +182,8 @@ CASES = {
     "One rare site, 2% cases": case(separate_sites, 2000, 40, [10]),
     "min_p of five sites, 5% cases": case(separate_sites, 600, 30, [12, 8, 20, 60, 200]),
     "300 singletons": singletons,
+    "300 singletons, redrawn from a model": redrawn_singletons,
+    "One site of five carriers, 1% cases": case(separate_sites, 2000, 20, [5]),
     "A discrete family": discrete,
 }
 

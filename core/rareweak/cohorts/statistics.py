@@ -12,10 +12,15 @@ from rareweak.compiled.lanes import LANES, convert, load, minimum, store
 from rareweak.statistics import precise
 from rareweak.statistics.vectorized import LARGEST_NEG_LOG_P, SCRATCH_ROWS, summarize_lanes
 
-COLUMNS = (*precise.COLUMNS, "magnetization", "centered", "burden", "skat", "sum_of_squares")
+_OWN = ("magnetization", "centered", "burden", "skat", "sum_of_squares", "skat_burden")
+COLUMNS = (*precise.COLUMNS, *_OWN)
 
 WIDTH = len(COLUMNS)
-MAGNETIZATION, CENTERED, BURDEN, SKAT, SUM_OF_SQUARES = range(len(precise.COLUMNS), WIDTH)
+MAGNETIZATION, CENTERED, BURDEN, SKAT, SUM_OF_SQUARES, SKAT_BURDEN = map(COLUMNS.index, _OWN)
+
+_RHO = 0.04
+"""The burden's share in `skat_burden`, which is one of SKAT-O's mixtures. Of the members that were
+tried for `combined`, it left the smallest gap to SKAT-O and ACAT-O."""
 
 
 class SiteMasks(NamedTuple):
@@ -42,7 +47,9 @@ class SiteMasks(NamedTuple):
         raw = np.column_stack([weights, signs])[sites]
         squares = np.add.reduceat(raw**2 * variances[sites, np.newaxis], starts[:-1])
         squares[squares == 0] = 1
-        return cls(starts, sites, raw / np.sqrt(squares).repeat(sizes, axis=0), squares[:, 0])
+        return cls(
+            starts, sites, raw / np.sqrt(squares).repeat(sizes, axis=0), squares[:, 0].copy()
+        )
 
     def members(self, mask: int) -> Ints:
         return self.sites[self.starts[mask] : self.starts[mask + 1]]
@@ -62,6 +69,7 @@ class SiteMasks(NamedTuple):
         squares = (self.coefficients[:, 0] * scores[self.sites]) ** 2
         best[:, BURDEN], best[:, MAGNETIZATION] = sums[:, 0] ** 2 * self.scales, sums[:, 1]
         best[:, SKAT] = np.add.reduceat(squares, self.starts[:-1]) * self.scales
+        best[:, SKAT_BURDEN] = (1 - _RHO) * best[:, SKAT] + _RHO * best[:, BURDEN]
         for mask, row in enumerate(best):
             logs = neg_log_p[self.members(mask)]
             row[unrounded], row[SUM_OF_SQUARES] = (
@@ -125,6 +133,8 @@ def fill_table(
         store(work.columns, BURDEN, convert(burden * burden, np.float64))
         store(work.columns, SKAT, convert(skat, np.float64))
         store(work.columns, SUM_OF_SQUARES, logs * 2)
+        mixed = skat * (1 - _RHO) + burden * burden * _RHO
+        store(work.columns, SKAT_BURDEN, convert(mixed, np.float64))
         summarize_lanes(work.ordered[:size], work.no_inflation, work.sums, table[:, mask])
         for lane in range(LANES):
             for column in range(MAGNETIZATION, WIDTH):

@@ -66,6 +66,7 @@ DEFINITIONS = {
     "burden": Definition(),
     "skat": Definition(),
     "sum_of_squares": Definition(),
+    "skat_burden": Definition(),
 }
 """In the order in which results list them."""
 

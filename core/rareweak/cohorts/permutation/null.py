@@ -1,5 +1,7 @@
 """The null of a set of sites without covariates: the labels of its carriers, permuted."""
 
+import math
+
 import numpy as np
 
 from rareweak.arrays import Floats, Ints, Words
@@ -28,6 +30,7 @@ class LabelNull(CohortNull):
         "and differ neither in ancestry nor in how their calls were made."
     )
     quality = SamplerInfo("permutation", "permutation", certified=True)
+    step_sizes = (0.6, 1.7)
 
     def __init__(
         self,
@@ -96,23 +99,26 @@ def _partly_permuted(
 ) -> Words:
     """A Gibbs step: a random `share` of the people exchange their labels at random, among
     themselves and with everyone whom the state leaves out."""
-    moved, chosen = np.empty_like(states), np.empty(states.shape[1], dtype=np.uint64)
-    for block in range(len(states)):
-        old, new = states[block], moved[block]
+    moved, visited = states.copy(), math.sqrt(share)
+    people, lanes = np.empty(states.shape[1], np.uint64), np.empty(states.shape[1], np.uint64)
+    for words in moved:
         for stratum in range(len(cases)):
             free_cases = broadcast(np.float32(cases[stratum]), stream)
-            free = broadcast(np.float32(sizes[stratum]), stream)
-            people = range(np.uint64(starts[stratum]), np.uint64(starts[stratum + 1]))
-            for person in people:
-                chosen[person] = bits = share > uniform(stream)
-                free_cases = where(old[person] & ~bits, free_cases - 1, free_cases)
-                free = where(bits, free, free - 1)
-            for person in people:
-                bits = chosen[person]
+            first, last, count, visits = starts[stratum], starts[stratum + 1], 0, np.uint64(0)
+            free = broadcast(np.float32(sizes[stratum] - (last - first)), stream)
+            # To spare random numbers, the lanes choose only among some people who are visited.
+            for person in range(first, last):
+                place, bits = np.uint64((person - first) % LANES), np.uint64(0)
+                visits = visits if place else visited > uniform(stream)
+                if visits >> place & np.uint64(1):
+                    bits = visited > uniform(stream)
+                    people[count], lanes[count], count = person, bits, count + 1
+                    free = where(bits, free + 1, free)
+                free_cases = where(words[np.uint64(person)] & ~bits, free_cases - 1, free_cases)
+            for index in range(count):
+                bits = lanes[index]
                 is_case = (free_cases > uniform(stream) * free) & bits
-                new[person] = (old[person] & ~bits) | is_case
-                free_cases, free = (
-                    where(is_case, free_cases - 1, free_cases),
-                    where(bits, free - 1, free),
-                )
+                words[people[index]] = (words[people[index]] & ~bits) | is_case
+                free_cases = where(is_case, free_cases - 1, free_cases)
+                free = where(bits, free - 1, free)
     return moved

@@ -10,7 +10,9 @@ from rareweak.arrays import Bools, Floats
 _COLLINEAR = 1e-8  # the share of a column's variance that the earlier ones must leave
 _ITERATIONS = 100
 _CONVERGED = 1e-14
-_SEPARATED = 1e-4  # the information about some direction, relative to that at the start
+_CERTAIN = 15.0  # log odds that only separation leads to
+_LEAST_OPEN = 0.25
+_LONGEST_STEP = 5.0  # of a log variance, so that its exponential cannot overflow
 _LEAST_SQUARE = 0.01  # keeps the fitted variance positive where residuals are 0
 
 
@@ -38,7 +40,12 @@ def orthonormal(design: Floats, weights: Floats | None = None) -> Floats:
 
 
 def logistic(basis: Floats, labels: Floats, offset: Floats) -> tuple[Floats, bool]:
-    """Each individual's log odds, and whether they needed Firth's penalty to stay finite."""
+    """Each individual's log odds, and whether they needed Firth's penalty.
+
+    A batch without cases gets log odds far below 0, and so drops out, as it would from a
+    permutation. The penalty would give it half a case, which makes the test conservative. It is
+    used only where separation would leave little of the cohort.
+    """
     start = offset - offset.mean() + special.logit(labels.mean())
 
     def information(log_odds: Floats) -> tuple[Floats, Floats]:
@@ -62,8 +69,8 @@ def logistic(basis: Floats, labels: Floats, offset: Floats) -> tuple[Floats, boo
         return np.asarray(solved @ (basis.T @ (labels - means + leverages * (0.5 - means))))
 
     fitted = _minimized(loss, step, start)
-    least = linalg.eigvalsh(information(fitted)[0], information(start)[0])[0]
-    if least > _SEPARATED:
+    is_open = np.abs(fitted) < _CERTAIN
+    if min(is_open[labels == 0].mean(), is_open[labels == 1].mean()) >= _LEAST_OPEN:
         return fitted, False
     return _minimized(firth_loss, firth_step, start), True
 
@@ -71,9 +78,14 @@ def logistic(basis: Floats, labels: Floats, offset: Floats) -> tuple[Floats, boo
 def residual_scales(basis: Floats, residuals: Floats) -> Floats:
     """Each individual's standard deviation, by a log-link gamma regression of squared residuals."""
     squares = residuals**2 + _LEAST_SQUARE * np.mean(residuals**2)
+
+    def step(logs: Floats) -> Floats:
+        change = basis @ (basis.T @ (squares * np.exp(-logs) - 1))
+        return np.asarray(change / max(1.0, np.abs(change).max() / _LONGEST_STEP))
+
     log_variances = _minimized(
         lambda logs: float(squares @ np.exp(-logs) + logs.sum()),
-        lambda logs: basis @ (basis.T @ (squares * np.exp(-logs) - 1)),
+        step,
         np.full(len(squares), np.log(squares.mean())),
         tolerance=1e-7,
     )
@@ -90,7 +102,6 @@ def _minimized(
     value = loss(point)
     for _ in range(_ITERATIONS):
         change = step(point)
-        change *= min(1.0, 5 / max(np.abs(change).max(), 1e-300))
         slack = tolerance * len(point)
         while (lower := loss(point + change)) > value + slack:
             change /= 2

@@ -124,6 +124,11 @@ class NullModel:
         return np.asarray(self.terms.sum(axis=0))
 
     @functools.cached_property
+    def squared_residuals(self) -> Floats:
+        """As shares of their sum."""
+        return np.asarray(self.residuals**2 / (self.residuals @ self.residuals))
+
+    @functools.cached_property
     def total_weight(self) -> float:
         return float(self.weights.sum())
 

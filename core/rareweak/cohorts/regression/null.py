@@ -78,8 +78,11 @@ class ResidualNull(CohortNull):
         rows = draws.scores_of(self._map, self.masks, state)
         found, true = rows[0, :, 0], np.append(sites.scores, self.masks.sums(sites.scores))
         if sites.model.log_odds is None:
-            # The true scores are also centred where call rates follow the trait. The smaller of the
-            # two is valid on both counts.
+            # Call rates may follow a quantitative trait. The true scores are centred for that, and
+            # are here scaled for it too. The smaller of the two versions is valid on both counts.
+            spreads, starts = sites.excess_spreads(), self.masks.starts
+            of_masks = np.add.reduceat(spreads[self.masks.sites], starts[:-1]) / np.diff(starts)
+            true /= np.append(spreads, of_masks.repeat(2))
             found = np.where(np.abs(true) < np.abs(found), true, found)
         has_remainder = np.logical_or.reduceat(
             sites.has_remainder[self.masks.sites], self.masks.starts[:-1]

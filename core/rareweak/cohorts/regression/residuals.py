@@ -228,7 +228,7 @@ def _count_knots(
         below, above = _tails(pmf)
         for atom, mass in enumerate(pmf):
             log_odds.append(math.log(max(below[atom], 1e-300) / (above[atom] + mass)))
-            values.append(float(np.float32(first + atom) - mean))
+            values.append(np.float64(np.float32(first + atom) - mean))
         knot_starts[index + 1] = len(values)
     return knot_starts, np.array(log_odds), np.array(values)
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from rareweak.arrays import Bools, Floats, Ints, Singles
 from rareweak.cohorts import convolution
-from rareweak.cohorts.carriers import Carriers, People
+from rareweak.cohorts.carriers import Carriers, People, sums_over
 from rareweak.cohorts.regression import saddlepoint
 from rareweak.cohorts.regression.model import NullModel
 from rareweak.cohorts.regression.residuals import BernoulliResiduals
@@ -86,6 +86,13 @@ class RegressionScores:
         )
         """Whether the draws are a count of cases, whose exact law gives the site's p-value."""
         self.has_remainder &= ~self.is_counted
+
+    def excess_spreads(self) -> Floats:
+        """How much more the residuals vary among those who are called, and so could be carriers,
+        than among everyone: a ratio of standard deviations, and at least 1."""
+        carriers, squares = self.carriers, self.model.squared_residuals
+        lost = sums_over(carriers.missing_starts, carriers.missing, squares)
+        return np.sqrt(np.maximum((1 - lost) * carriers.individuals / carriers.called, 1))
 
     def tails(self) -> Piecewise:
         """For each site, sqrt(-log p) as a function of the size of its score."""
