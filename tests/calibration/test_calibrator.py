@@ -127,12 +127,20 @@ def test_every_kind_of_null_keeps_its_exact_tails(kind, stop_early):
 @pytest.mark.parametrize("exact", [{}, {PARTS[2]: normal_tail}], ids=["drawn", "exact"])
 def test_an_adjusted_p_value_is_that_of_the_maximum_at_the_candidates_value(exact):
     values, spec = np.array([2.5, 1.0, -0.5]), TestSpec(PARTS[:1], PARTS)
-    observed = Observed(np.array([[0, 0, 2.5]]), candidates=Candidates(PARTS[2], values))
+    observed = Observed(np.array([[0, 0, 2.5]]), candidates=(Candidates(PARTS[2], values),))
     found = calibrate(Normals(key=None, exact=ExactTails(exact)), spec, observed, Options(1))
     expected = stats.norm.sf(values)
     errors = 1e-12 if exact else 4 * np.sqrt(expected * (1 - expected) / 9999)
-    assert (np.abs([p.p_value for p in found.adjusted] - expected) < errors).all()
+    assert (np.abs([p.p_value for p in found.adjusted[0]] - expected) < errors).all()
     assert list(found.result(3).statistics) == ["a"]
+
+
+def test_a_subset_has_the_combined_p_value_of_its_members_alone(rng):
+    table, draws = rng.integers(9, size=(2, 40, 3)).astype(float)
+    subsets = (PARTS[:2], PARTS[2:])
+    hits = Pool(Draws(draws, QUALITY), TestSpec(PARTS, PARTS, subsets)).hits(table)[0]
+    for index, parts in enumerate((*subsets, PARTS), len(PARTS)):
+        assert hits[:, index].tolist() == [naive_combined_hits(draws, row, parts) for row in table]
 
 
 def test_a_plan_gives_its_cost_without_drawing():

@@ -10,8 +10,9 @@ from collections.abc import Iterable
 from typing import TypeVar
 
 import numpy as np
+from scipy import special
 
-from rareweak.arrays import Ints
+from rareweak.arrays import Bools, Floats, Ints
 from rareweak.calibration.results import Interval, PValue
 from rareweak.cohorts.carriers import Carriers
 from rareweak.cohorts.null import SiteLaws
@@ -30,13 +31,15 @@ def of_min_p(laws: SiteLaws, carriers: Carriers, sites: Ints, neg_log_p: float) 
     most rare sites cannot reach it at all. Sites that share no carrier are independent, so it is at
     least the probability that one of those does.
     """
-    return Interval(*_union_bounds(laws, carriers, sites, neg_log_p))
+    tails = _site_tails(laws, sites, neg_log_p)
+    order = np.argsort(-tails, kind="stable")
+    independent = tails[order][_are_disjoint(carriers, sites[order])]
+    log_none = special.log1p(-independent).sum()
+    return Interval(-math.expm1(log_none), min(float(tails.sum()), 1.0))
 
 
 @kernel
-def _union_bounds(
-    laws: SiteLaws, carriers: Carriers, sites: Ints, neg_log_p: float
-) -> tuple[float, float]:
+def _site_tails(laws: SiteLaws, sites: Ints, neg_log_p: float) -> Floats:
     tails = np.zeros(len(sites))
     for index, site in enumerate(sites):
         attainable = laws.neg_log_ps[laws.starts[site] : laws.starts[site + 1]]
@@ -44,13 +47,20 @@ def _union_bounds(
         for value in attainable:
             if value >= neg_log_p * (1 - _ROUNDING):
                 tails[index] = max(tails[index], math.exp(-value))
-    is_taken, log_none = np.zeros(carriers.individuals, dtype=np.bool_), 0.0
-    for index in np.argsort(-tails):
-        people = carriers.people[carriers.starts[sites[index]] : carriers.starts[sites[index] + 1]]
-        if not is_taken[people].any():
-            is_taken[people] = True
-            log_none += math.log1p(-tails[index])
-    return -math.expm1(log_none), min(tails.sum(), 1.0)
+    return tails
+
+
+@kernel
+def _are_disjoint(carriers: Carriers, sites: Ints) -> Bools:
+    """Whether each site shares no carrier with an earlier one for which that holds."""
+    is_taken, chosen = np.zeros(carriers.individuals, np.bool_), np.ones(len(sites), np.bool_)
+    for index, site in enumerate(sites):
+        people = carriers.people[carriers.starts[site] : carriers.starts[site + 1]]
+        for person in people:
+            chosen[index] &= not is_taken[person]
+        for person in people:
+            is_taken[person] |= chosen[index]
+    return chosen
 
 
 def of_combined(members: Iterable[PValue]) -> Interval:

@@ -154,15 +154,17 @@ def _classes(carriers: Carriers, is_normal: Bools) -> tuple[CarrierClasses, Ints
 @kernel
 def _by_label(people: People, label: Int32s, labels: int) -> tuple[CarrierClasses, Ints]:
     """The people sorted by label, and the class that each label became."""
-    sizes = np.zeros(labels, dtype=np.int64)
+    places, numbers = np.zeros(labels, dtype=np.int64), np.empty(labels, dtype=np.int64)
     for person in people:
-        sizes[label[person]] += 1
-    places, ordered = np.cumsum(sizes) - sizes, np.empty_like(people)
-    starts = np.append(places[sizes > 0], len(people))
+        places[label[person]] += 1
+    starts, count, ordered = np.zeros(labels + 1, dtype=np.int64), 0, np.empty_like(people)
+    for each in range(labels):
+        size, places[each], numbers[each] = places[each], starts[count], count
+        starts[count + 1], count = starts[count] + size, count + (size > 0)
     for person in people:
         ordered[places[label[person]]] = person
         places[label[person]] += 1
-    return CarrierClasses(starts, ordered), np.cumsum(sizes > 0) - 1
+    return CarrierClasses(starts[: count + 1], ordered), numbers
 
 
 @kernel
