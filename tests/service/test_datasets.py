@@ -227,27 +227,61 @@ def test_files_inside_a_model_or_a_family_are_inputs(client):
     assert [each["field"] for each in found["inputs"]] == ["values", "family.null_log_ratio"]
 
 
-def test_a_fam_that_was_stored_as_a_table_still_gives_labels(tmp_path):
-    """The first release stored a .fam under the format `table`, and described it as below."""
-    described = b'{"format":"table","shape":[2,4],"row_names":["a","b"]}'
+@pytest.fixture
+def stored(tmp_path):
+    """Uploads a table. One that `is_old` is described as the first release did it."""
     settings = ApiSettings(data_dir=tmp_path)
     database = Database(settings)
     database.migrate_when_up()
     store = DatasetStore(database, settings)
 
-    def stored(content):
+    def add(content, is_old=False):
         (tmp_path / "upload").write_text(content)
-        name = store.add("", {"": tmp_path / "upload"}, 2**20).id
-        with pytest.raises(InputError, match="PHENO4"):
-            io.read_labels(store.open("", name))
-        with database.engine.begin() as connection:
-            connection.execute(datasets.update().values(description=described))
-        return store.open("", name)
+        added = store.add("", {"": tmp_path / "upload"}, 2**20).id
+        if is_old:
+            described = b'{"format":"table","shape":[2,4],"row_names":["a","b"]}'
+            with database.engine.begin() as connection:
+                connection.execute(datasets.update().values(description=described))
+        return store.open("", added)
 
-    assert io.read_labels(stored("f a 0 0 1 2\nf b a 0 2 1\n")).values.to_list() == [1, 0]
-    with pytest.raises(InputError, match="PHENO4"):  # nobody's father is also their mother
-        io.read_labels(stored("f a 1 1 1 2\nf b 2 1 2 1\n"))
+    yield add
     database.engine.dispose()
+
+
+def test_a_fam_that_was_stored_as_a_table_still_gives_labels(stored):
+    fam = "f a 0 0 1 2\nf b a 0 2 1\n"
+    with pytest.raises(InputError, match="PHENO4"):
+        io.read_labels(stored(fam))
+    assert io.read_labels(stored(fam, is_old=True)).values.to_list() == [1, 0]
+    with pytest.raises(InputError, match="PHENO4"):  # nobody's father is also their mother
+        io.read_labels(stored("f a 1 1 1 2\nf b 2 1 2 1\n", is_old=True))
+
+
+def test_a_table_that_the_first_release_stored_serves_as_any_other(stored):
+    sets = stored("pathway,probe,hit\nA,x,rs1\nA,y,rs2\n", is_old=True)
+    assert io.read_sets(sets, column="hit").members == {"A": ["rs1", "rs2"]}
+    annotations = stored("rs1 A lof\nrs2 A lof\n", is_old=True)
+    assert io.read_sets(annotations).members == {"A": ["rs1", "rs2"]}
+    weights = stored("rs1 0.5\nrs2 2\n", is_old=True)
+    assert io.read_weights(weights).table.rows() == [("rs1", 0.5), ("rs2", 2)]
+
+
+@pytest.mark.parametrize("header", ["", "#chrom\tstart\tend\tname\n"])
+def test_regions_without_a_name_are_bed(stored, header):
+    content = header + "1\t100\t200\tA\n"
+    for is_old in (False, True):
+        found = io.read_regions(stored(content, is_old=is_old))
+        assert (found.spans, found.may_start_earlier) == ([("A", "1", 101, 200)], False)
+
+
+def test_one_line_of_words_can_be_uploaded(stored):
+    assert io.read_masks(stored("M1 LoF\n")).categories == {"M1": ["LoF"]}
+    assert io.read_masks(stored("M1 LoF,missense\n")).categories == {"M1": ["LoF", "missense"]}
+    assert io.read_site_list(stored("rs1\n")).ids.to_list() == ["rs1"]
+    assert io.read_people_list(stored("smith ann\n")).ids.to_list() == ["ann"]
+    assert io.read_sets(stored("A\trs1\n")).members == {"A": ["rs1"]}
+    with pytest.raises(InputError, match="a header, but no rows"):
+        stored("id,status\n")
 
 
 def test_names_stay_text_in_tables(client):

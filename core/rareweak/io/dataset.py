@@ -151,6 +151,8 @@ class Dataset:
         never change, since what is read from them is then cached.
     limit : int, optional
         The bytes of memory that the files may be unpacked to.
+    has_name : bool, optional
+        False for an upload, which need not have had a name to show its format.
     """
 
     def __init__(
@@ -159,9 +161,11 @@ class Dataset:
         files: Mapping[str, Path],
         scratch: Path | None = None,
         limit: int = NO_LIMIT,
+        *,
+        has_name: bool = True,
     ) -> None:
         self.format, self.files, self.limit = file_format, dict(files), limit
-        self._given_scratch = scratch
+        self._given_scratch, self.has_name = scratch, has_name
         self.parsed: Any = None
         """What the format parsed for `contents`, for its next reader to take over."""
         self.expected_columns: tuple[str, ...] = ()

@@ -29,6 +29,10 @@ _OXFORD_TYPES = {"0", "D", "B", "C", "P"}
 _CBIOPORTAL_TYPES = {"STRING", "NUMBER", "BOOLEAN"}
 
 
+class LoneHeaderError(InputError):
+    """A file that has nothing below what was taken as its header."""
+
+
 class TableLayout(NamedTuple):
     header: list[str] | None
     cells: pl.DataFrame
@@ -83,7 +87,7 @@ def find(lines: pl.DataFrame, also: Sequence[str] | None) -> TableLayout:
         start, header = _top(rows, width, separator, ("fid", *map(plain, also)))
     body = lines[start:]
     if body.is_empty():
-        raise InputError("the file has a header, but no rows.")
+        raise LoneHeaderError("the file has a header, but no rows.")
     cells, first, end = _cells(_checked(body, separator, width), separator, width), 0, width
     while end > 1 and not (header and header[end - 1]) and cells[:, end - 1].is_null().all():
         end -= 1  # after a separator that ends a line

@@ -66,7 +66,7 @@ def read_sets(
         dataset = _as_stated(given, format, SetsFormat)
         if dataset.format.regions and not dataset.format.sets:
             raise InputError("it holds regions, where sets are needed. Give it as `regions`.")
-        if column and dataset.format not in (table.FORMAT, bed.FORMAT):
+        if column and not (_is_table(dataset) or dataset.format is bed.FORMAT):
             raise InputError(f"it is a {dataset.format.name} file, which has no named columns.")
         return dataset.sets(Selection(column, format=format))
 
@@ -144,7 +144,7 @@ def read_annotations(path: Readable) -> Annotations:
     """
     with opened(path) as given:
         dataset = _by_content(given)
-        if dataset.format is table.FORMAT:
+        if _is_table(dataset):
             dataset = _read_as(dataset, regenie_annotations.FORMAT)
         return dataset.annotations(Selection())
 
@@ -173,7 +173,7 @@ def read_masks(path: Readable) -> Masks:
     {'M1': ['LoF'], 'M2': ['LoF', 'missense']}
     """
     with opened(path) as dataset:
-        is_plain = dataset.format is table.FORMAT
+        is_plain = _is_table(dataset)
         return (_read_as(dataset, regenie_masks.FORMAT) if is_plain else dataset).masks(Selection())
 
 
@@ -204,7 +204,7 @@ def read_weights(path: Readable, *, column: str | None = None) -> SiteWeights:
     """
     with opened(path) as given:
         dataset = _by_content(given)
-        if dataset.format is table.FORMAT:
+        if _is_table(dataset):
             return id_lists.weights(dataset, column)
         return dataset.weights(Selection(column))
 
@@ -274,7 +274,7 @@ def _as_stated(dataset: Dataset, name: str | None, names: object) -> Dataset:
 
 def _by_content(dataset: Dataset) -> Dataset:
     """Content that shows its format overrules a name, and what an earlier version stored."""
-    if dataset.format not in (table.FORMAT, gmt.FORMAT):
+    if not (_is_table(dataset) or dataset.format is gmt.FORMAT):
         return dataset
     suffix = ".gmt" if dataset.format is gmt.FORMAT else ".tsv"
     start = FileStart(suffix, text.first_bytes(dataset.path, FileStart.SIZE))
@@ -282,6 +282,11 @@ def _by_content(dataset: Dataset) -> Dataset:
         (each for each in (*SELF_EVIDENT, set_lines.FORMAT) if each.recognise(start)), None
     )
     return dataset if found is None else _read_as(dataset, found)
+
+
+def _is_table(dataset: Dataset) -> bool:
+    """By name, since a table that an earlier version stored is opened as `TABLE_OR_FAM`."""
+    return dataset.format.name == table.FORMAT.name
 
 
 def _read_as(dataset: Dataset, file_format: FileFormat) -> Dataset:

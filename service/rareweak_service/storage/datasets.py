@@ -149,7 +149,7 @@ class DatasetStore:
         except FileNotFoundError:
             detail = f"This machine cannot see the files of dataset {name}."
             raise HttpError(409, f"{detail} Do all share RAREWEAK_STORAGE_URL?") from None
-        return Dataset(file_format, files, copies, self._limit)
+        return Dataset(file_format, files, copies, self._limit, has_name=False)
 
     def sweep(self) -> None:
         """Remove this machine's copies of deleted datasets, and uploads that a crash left."""

@@ -29,6 +29,8 @@ def regions(dataset: Dataset, selection: Selection) -> Regions:
         found = magma_gene_loc.of_table(dataset, selection, table)
     else:
         found = _by_place(dataset, selection, table, is_bed)
+    if not dataset.has_name:  # so the lack of .bed says nothing
+        found = dataclasses.replace(found, may_start_earlier=False)
     return region_table.with_titles(found, parsed.titles)
 
 

@@ -16,6 +16,7 @@ from rareweak.errors import InputError
 from rareweak.io.dataset import Contents, Dataset, FileFormat, Selection, first_names
 from rareweak.io.formats import association, bed, maf, person_table, set_table
 from rareweak.io.id_columns import IdColumns, find_ids
+from rareweak.io.layout import LoneHeaderError, names_ids
 from rareweak.io.tables import TableFile, TextTable
 from rareweak.lazy import pl
 
@@ -35,7 +36,12 @@ def _open(dataset: Dataset, selection: Selection) -> TableFile:
 
 
 def _describe(dataset: Dataset) -> Contents:
-    file = dataset.parsed = _open(dataset, Selection())
+    try:
+        file = dataset.parsed = _open(dataset, Selection())
+    except LoneHeaderError:  # one line of words may also be a mask, a set or a list of ids
+        file = TableFile(dataset.path, dataset.limit, also=None)
+        if any(names_ids(cell) for cell in file.top.cells.row(-1) if cell):
+            raise
     top = file.top
     if maf.is_maf(top):
         return maf.contents(dataset, file.read(map(top.find, maf.COLUMNS)))
