@@ -11,6 +11,12 @@ if TYPE_CHECKING:
 Record: TypeAlias = dict[str, Any]
 """A result, or a part of one, in the form of its JSON: dicts, lists and plain values."""
 
+LATER = "later"
+"""The key under which a row has the fields whose columns follow all others.
+
+Programs read columns by their place, so those that are added to a table go here.
+"""
+
 _LEFT_OUT_OF_COLUMN_NAMES = ("statistics", "interval", "value")
 
 
@@ -58,9 +64,15 @@ def flat_table(records: list[Record]) -> tuple[list[str], list[Record]]:
 
     The columns are in the order of the fullest row.
     """
-    rows = [_flatten(record, "", {}) for record in records]
+    first = [_flatten({k: v for k, v in each.items() if k != LATER}, "", {}) for each in records]
+    later = [_flatten(each.get(LATER, {}), "", {}) for each in records]
+    rows = [one | other if other else one for one, other in zip(first, later, strict=True)]
+    return _columns(first) + _columns(later), rows
+
+
+def _columns(rows: list[Record]) -> list[str]:
     fullest_first = sorted({tuple(row): None for row in rows}, key=len, reverse=True)
-    return list(dict.fromkeys(name for names in fullest_first for name in names)), rows
+    return list(dict.fromkeys(name for names in fullest_first for name in names))
 
 
 def _flatten(record: Record, prefix: str, row: Record) -> Record:

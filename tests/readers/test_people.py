@@ -10,7 +10,7 @@ import pytest
 from bed_reader import to_bed
 
 from rareweak import InputError, cohorts, io
-from rareweak.data.cohort import join_cohort
+from rareweak.data.cohort import Cohort, join_input
 from rareweak.io import text
 from rareweak_service.schemas.genomics import CohortTestRequest
 from rareweak_service.schemas.parsing import parse
@@ -59,10 +59,11 @@ def test_a_fam_gives_its_pedigree(families):
 @pytest.mark.parametrize("header", ["FID IID ill\n", "#FID IID ill\n", ""])
 def test_the_key_is_the_family_and_the_id(tmp_path, families, header):
     labels = io.read_labels(saved(tmp_path, pheno(range(47, 9, -1), header)))
-    cohort = join_cohort(families, labels, None)
-    assert cohort.labels.tolist() == [k % 3 == 0 for k in range(10, 40)]
-    assert cohort.x.rows.tolist() == list(range(10, 40))
-    x, labels = cohort.inputs
+    joined = join_input(families, "labels", labels)
+    cohort = Cohort(families, [joined])
+    assert joined.values[cohort.rows].tolist() == [k % 3 == 0 for k in range(10, 40)]
+    assert cohort.rows.tolist() == list(range(10, 40))
+    x, labels = cohort.inputs()
     assert (left_out(x), left_out(labels)) == (
         {"another family id in labels": 10},
         {"another family id in x": 8},
@@ -79,23 +80,24 @@ def test_plink_finds_the_same_cases_and_controls(tmp_path, families, program):
     options = ["--bfile", "families", "--pheno", "ill.pheno", "--make-bed", "--out", "out"]
     subprocess.run([program, *options], cwd=tmp_path, check=True, capture_output=True)
     ours, theirs = (
-        join_cohort(families, io.read_labels(tmp_path / name), None)
+        join_input(families, "labels", io.read_labels(tmp_path / name))
         for name in ("ill.pheno", "out.fam")
     )
-    assert ours.x.rows.tolist() == theirs.x.rows.tolist() == list(range(10, 40))
-    assert ours.labels.tolist() == theirs.labels.tolist()
+    assert ours.is_matched.tolist() == theirs.is_matched.tolist() == [k >= 10 for k in range(40)]
+    assert ours.values[10:].tolist() == theirs.values[10:].tolist()
 
 
 def test_an_id_alone_must_not_be_in_several_families(tmp_path, families):
     with pytest.raises(InputError, match="x has the IID '1' in several families"):
-        join_cohort(families, io.read_labels(saved(tmp_path, "IID,ill\n1,0\n2,1\n")), None)
+        join_input(families, "labels", io.read_labels(saved(tmp_path, "IID,ill\n1,0\n2,1\n")))
     calls = vcf_text("12", [("1", 5, ".", "A", "C", "0/1", "0/0")])
     vcf = io.read_genotypes(saved(tmp_path, calls, "x.vcf"))
     agreeing = io.read_labels(saved(tmp_path, "F0 1 2\nF1 1 2\nF0 2 1\n"))
     with pytest.raises(InputError, match="labels has the IID '1' in several families"):
-        join_cohort(vcf, agreeing, None)
+        join_input(vcf, "labels", agreeing)
     elsewhere = io.read_labels(saved(tmp_path, "F0 1 2\nF0 2 1\nF0 3 2\nF1 3 1\n"))
-    assert join_cohort(vcf, elsewhere, None).labels.tolist() == [1, 0]
+    joined = join_input(vcf, "labels", elsewhere)
+    assert joined.values[joined.is_matched].tolist() == [1, 0]
 
 
 @pytest.mark.parametrize(
@@ -248,15 +250,13 @@ def test_everyone_is_tested_or_counted_once(tmp_path):
 def test_a_trait_and_covariates_are_joined_by_the_same_key(tmp_path, families):
     content = "FID IID y age site\nF2 1 0.5 30 u\nF1 1 1.5 40 v\nF0 1 2.5 NA v\nF0 2 NA 50 v\n"
     dataset = saved(tmp_path, content)
-    cohort = join_cohort(
-        families,
-        None,
-        None,
-        trait=io.read_trait(dataset, column="y"),
-        covariates=io.read_covariates(dataset, columns=["age", "site"]),
+    trait = join_input(families, "trait", io.read_trait(dataset, column="y"))
+    others = join_input(
+        families, "covariates", io.read_covariates(dataset, columns=["age", "site"])
     )
-    assert (cohort.x.rows.tolist(), cohort.trait.tolist()) == ([4, 8], [1.5, 0.5])
-    assert cohort.covariates.rows() == [(40, "v"), (30, "u")]
+    rows = Cohort(families, [trait, others]).rows
+    assert (rows.tolist(), trait.values[rows].tolist()) == ([4, 8], [1.5, 0.5])
+    assert [each[rows].tolist() for each in others.columns.values()] == [[40, 30], ["v", "u"]]
 
 
 def test_a_table_that_gives_labels_and_strata_is_parsed_once(tmp_path, monkeypatch):

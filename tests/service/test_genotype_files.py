@@ -10,7 +10,7 @@ import pyzstd
 
 from rareweak import cohorts
 from tests.readers.files import vcf_text, write_bgen, write_pgen
-from tests.service.command import output, refusal
+from tests.service.command import output
 from tests.service.server import post, problem, running_service, upload
 
 X = np.random.default_rng(1).choice([0, 1, 2, np.nan], (40, 6), p=[0.6, 0.25, 0.1, 0.05])
@@ -21,8 +21,9 @@ def expected(x):
     return cohorts.test(x, LABELS, counted="minor", seed=1).combined.p_value
 
 
-def p_value(client, x):
-    return post(client, "/v1/cohort/test", x=x, labels=LABELS, seed=1)["combined"]["p_value"]
+def p_value(client, x, **options):
+    answer = post(client, "/v1/cohort/test", x=x, labels=LABELS, seed=1, **options)
+    return answer["combined"]["p_value"]
 
 
 def write_compressed_pgen(folder, x):
@@ -73,7 +74,9 @@ def test_the_commands_options_choose_the_calls(tmp_path):
     assert found["inputs"][0]["left_out"] == [failed]
     assert answer("a.vcf", "--keep-filtered")["combined"]["p_value"] == expected(whole)
     assert answer("study", "--hard-calls")["combined"]["p_value"] == expected(whole)
-    assert "fractional" in refusal("test", "--x", tmp_path / "a.vcf", *labels, "--dosages")
+    of_dosages = answer("a.vcf", "--dosages")
+    assert of_dosages["inputs"][0]["columns"] == {"calls": ["DS"]}
+    assert of_dosages["statistics"]["skat"]["value"] != found["statistics"]["skat"]["value"]
 
 
 def test_a_maf_with_unknown_classes_is_stored_and_asks_for_classes(client, tmp_path):
@@ -104,5 +107,5 @@ def test_a_copy_that_counted_haploid_calls_once_is_replaced(tmp_path):
         columns = ["chromosome", "position", "id", "other", "counted"]
         pl.DataFrame([r[:5] for r in records], columns, orient="row").write_parquet(copy / "sites")
         (copy / "done").touch()
-        assert p_value(client, reference) == expected(x)
+        assert p_value(client, reference, adjust_for_sex=False) == expected(x)
         assert not (copy / "calls").exists()

@@ -37,7 +37,7 @@ def test_a_job_gives_the_librarys_bytes(service):
     job = ended(service, path)
     assert job["progress"] == {"done": 6, "total": 6}
     assert job["created_at"] <= job["started_at"] <= job["finished_at"]
-    assert job["format_version"] == 1
+    assert job["format_version"] == 2
     expected = power.of_ising(
         ising.curie_weiss(0.5, n=100),
         signals=[10, 30],
@@ -191,7 +191,7 @@ def test_a_failed_job_says_why_and_can_be_retried(tmp_path):
         assert "error" not in client.post(f"{path}/retry").json()
         assert len(result(client, path).json()["cells"]) == 6
         with closing(sqlite3.connect(tmp_path / "rareweak.sqlite", timeout=30)) as database:
-            database.executescript("UPDATE jobs SET format_version = 2")
+            database.executescript("UPDATE jobs SET format_version = 3")
         assert "upgrade" in problem(client.get(f"{path}/result"), 409)["detail"]
 
 

@@ -1,6 +1,21 @@
-"""Tests of cases against controls over a set of sites, calibrated by permuting the labels."""
+"""Tests of a set of sites against cases and controls, or against a quantitative trait."""
 
 from rareweak.cohorts.operations import test
-from rareweak.cohorts.results import CohortResult, DroppedSite, TopSite
+from rareweak.cohorts.results import (
+    CohortResult,
+    DroppedSite,
+    Estimate,
+    MaskResult,
+    TopSite,
+    TraitSummary,
+)
 
-__all__ = ["CohortResult", "DroppedSite", "TopSite", "test"]
+__all__ = [
+    "CohortResult",
+    "DroppedSite",
+    "Estimate",
+    "MaskResult",
+    "TopSite",
+    "TraitSummary",
+    "test",
+]

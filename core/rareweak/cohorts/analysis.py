@@ -62,6 +62,11 @@ class CohortSpec(NamedTuple):
         selection = CATALOGUE.select([*shown, *CATALOGUE.combined], alternative)
         return cls(selection, shown, counted, tuple(sorted(cut_offs)))
 
+    def mask_names(self, masks: Sequence[str]) -> dict[str, str]:
+        """From the name of each mask at each cut-off to its name without one."""
+        cut_offs = self.max_frequencies or [None]
+        return {_mask_name(mask, cut_off): mask for mask in masks for cut_off in cut_offs}
+
 
 class SetAnalysis(NamedTuple):
     """The answer for one set and one trait."""
@@ -75,6 +80,11 @@ class SetAnalysis(NamedTuple):
     calibration: Calibration
     seed: int
     note: str | None
+
+    @property
+    def best(self) -> MaskResult:
+        """The mask with the smallest p-value; of those that tie, the first."""
+        return min(filter(None, self.masks.values()), key=lambda mask: mask.combined.log10_p)
 
     @property
     def widest(self) -> MaskResult:
@@ -285,6 +295,10 @@ class _SetTest:
         }
 
 
+def _mask_name(mask: str, cut_off: float | None) -> str:
+    return mask if cut_off is None else f"{mask}:{cut_off:g}"
+
+
 def _with_cut_offs(
     masks: Mapping[str, Ints] | None, frequencies: Floats, cut_offs: Sequence[float]
 ) -> dict[str, Bools]:
@@ -295,7 +309,7 @@ def _with_cut_offs(
     if not cut_offs:
         return members
     return {
-        f"{name}:{cut_off:g}": is_member & (frequencies <= cut_off * (1 + 1e-12))
+        _mask_name(name, cut_off): is_member & (frequencies <= cut_off * (1 + 1e-12))
         for name, is_member in members.items()
         for cut_off in cut_offs
     }

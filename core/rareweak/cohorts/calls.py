@@ -1,6 +1,6 @@
 """Genotypes as callers give them, checked."""
 
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,11 +17,11 @@ _DOSAGES = "dosages are from 0 to 2, or null where they are missing."
 
 
 def as_calls(x: ArrayLike, name: str = "x") -> Calls:
-    """From [individual, site], where NaN, None and masked entries are missing."""
+    """From [individual, site], where NaN and masked entries are missing."""
     if isinstance(x, np.ma.MaskedArray):
         calls = as_calls(x.filled(0), name)
         return np.maximum(calls, np.ma.getmaskarray(x).T.view(np.int8) * np.int8(MISSING))
-    values = checks.numeric(_without_nones(x), name, 2)
+    values = checks.numeric(x, name, 2)
     if values.dtype.kind != "f":
         if values.size and not 0 <= values.min() <= values.max() <= 2:
             checks.require((values >= 0) & (values <= 2), values, name, _DOSAGES)
@@ -30,14 +30,6 @@ def as_calls(x: ArrayLike, name: str = "x") -> Calls:
     dosages: Singles = np.fmin(values.T, MISSING, dtype=np.float32, order="C")
     hard = dosages.astype(np.int8)
     return hard if (hard == dosages).all() else dosages
-
-
-def _without_nones(x: Any) -> Any:
-    if not isinstance(x, list):
-        return x
-    return [
-        [np.nan if v is None else v for v in row] if isinstance(row, list) else row for row in x
-    ]
 
 
 def filled(calls: Calls) -> Singles:

@@ -1,20 +1,27 @@
 """The test of a cohort, as users call it."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from typing import Unpack
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from rareweak import limits
+from rareweak.arrays import Ints
 from rareweak.calibration.null import Alternative
-from rareweak.calibration.options import Options, TestOptions
+from rareweak.calibration.options import Options
 from rareweak.cohorts.analysis import CohortSpec, SetAnalysis, analyse
-from rareweak.cohorts.results import CohortResult
-from rareweak.cohorts.study import Study, read_carriers
-from rareweak.data import Genotypes, Labels, Strata, alleles
+from rareweak.cohorts.options import CohortTestOptions, split
+from rareweak.cohorts.results import BURDEN_FIELDS, CohortResult
+from rareweak.cohorts.site_choice import SiteChoice
+from rareweak.cohorts.study import CohortStudy
+from rareweak.data import Genotypes, Join, Labels, alleles, joins
 from rareweak.data.alleles import Counted
+from rareweak.data.set_columns import SiteSet
 from rareweak.errors import invalid
+from rareweak.lazy import pl
 from rareweak.plans import Task, planned
 from rareweak.version import __version__
 
@@ -24,54 +31,72 @@ def test(
     x: Genotypes | ArrayLike,
     labels: Labels | ArrayLike | None = None,
     *,
-    trait: ArrayLike | None = None,
-    covariates: ArrayLike | None = None,
-    offset: ArrayLike | None = None,
-    weights: ArrayLike | None = None,
-    max_frequency: float | Sequence[float] | None = None,
-    strata: Strata | ArrayLike | None = None,
     sites: Sequence[str] | None = None,
+    max_frequency: float | Sequence[float] | None = None,
     statistics: Sequence[str] | None = None,
     alternative: Alternative = "two_sided",
     counted: Counted | None = None,
-    **options: Unpack[TestOptions],
+    **options: Unpack[CohortTestOptions],
 ) -> Task[CohortResult]:
-    """Test whether a few sites differ between cases and controls, by permuting the labels.
+    """Test whether any of a set's sites go with being a case, or with a quantitative trait.
 
-    Containers from `rareweak.io` are joined by id, and individuals that any of them lacks are left
-    out. Arrays are taken in the order of the rows.
+    Containers from `rareweak.io` are joined by id, and arrays are taken in the order of the rows.
+    An individual who lacks any value but a call is left out, and counted.
 
     Parameters
     ----------
     x : Genotypes or array of shape (individuals, sites)
-        0/1, or dosages 0/1/2. NaN or None is a missing call.
-    labels : Labels or array of shape (individuals,)
+        0/1, or dosages from 0 to 2. NaN or None is a missing call.
+    labels : Labels or array of shape (individuals,), optional
         1 for each case and 0 for each control.
-    trait, covariates, offset : array, optional
-        A quantitative trait in place of `labels`, and what to adjust for, by individual.
-    weights : array of shape (sites,), optional
-    max_frequency : float or list of float, optional
-    strata : Strata or array of shape (individuals,), optional
-        A group for each individual, such as a population. Labels are permuted within it.
     sites : list of str, optional
         Names for the columns; or, where `x` has names, the ones to test.
+    max_frequency : float or list of float, optional
+        Cut-offs of the minor allele frequency. Each mask is tested at each.
     statistics : list of str, optional
-        Which to report. The default is `hc`, `berk_jones`, `min_p`, `cauchy` and `magnetization`.
-        `centered` fits a model first, and `hc_star` reads discrete p-values as signal, so those two
-        are given only on request.
+        Which to report. The default is `hc`, `berk_jones`, `min_p`, `cauchy`, `magnetization`,
+        `burden`, `skat` and `sum_of_squares`. The others are `skat_burden`; `centered`, which fits
+        a model first; and `hc_star`, which reads discrete p-values as signal.
     alternative : {"two_sided", "greater", "less"}
         The direction for `magnetization` and `centered`; `greater` is more in the cases.
     counted : {"given", "minor"}, optional
         The allele that `magnetization` and the z-scores count. The default is `minor` for a
         genotype file that names its alleles, such as PLINK or VCF, and otherwise `given`.
     **options
-        `seed`, `draws`, `level`, `calibration` and `smallest_p`, as in every test.
+        `seed`, `draws`, `level`, `calibration` and `smallest_p`, as in every test; and those below.
 
     Returns
     -------
     CohortResult
-        Each statistic with its p-value; `combined`, the one p-value to report; the leading sites;
-        the sites that could not be tested; and `joins`, which says how the inputs were matched.
+        Each statistic with its p-value; `combined`, the one p-value to report; the burden's odds
+        ratio or effect; the leading sites; and in `trait`, who was tested and how.
+
+    Other Parameters
+    ----------------
+    trait : Trait or array of shape (individuals,)
+        A quantitative trait, in place of `labels`.
+    strata : Strata or array of shape (individuals,)
+        A group for each individual, such as a population.
+    covariates : Covariates, data frame, mapping of columns, or array of rows
+        Text becomes indicators, and collinear columns are dropped.
+    offset : Trait, LocoPredictions or array of shape (individuals,)
+        What another model predicts: the log odds, or the trait.
+    condition_on : list of str
+        Sites whose dosages become covariates. Those without names are named by their columns.
+    keep, extract : PeopleIds, SiteIds or list of str
+        The individuals and the sites to use.
+    weights : SiteWeights or array of shape (sites,)
+        For `burden` and `skat`, in place of the Beta(1, 25) density of the minor allele frequency.
+    annotations : Annotations or list of str
+        The category of each site.
+    masks : Masks, mapping or str
+        The categories of each mask, by its name; or SAIGE's spelling, such as "lof,missense;lof".
+    adjust_for_sex : bool
+        For sites on X and Y, where `x` gives sexes. It is on by default.
+    adjust_for_mutation_count : bool
+        It is on by default for a MAF. For any other `x`, the count is the sum of a row.
+    keep_relatives : bool
+        By default, one member is kept of each family that `x` links, unless there is an `offset`.
 
     Examples
     --------
@@ -84,40 +109,68 @@ def test(
     >>> result.combined.reject, result.top_sites[0].site
     (True, 'rs1')
     """
-    checked, counted = Options(**options), alleles.to_count(x, counted)
+    of_study, of_sites, of_test = split(options)
+    checked, counted = Options(**of_test), alleles.to_count(x, counted)
     spec = CohortSpec.of(statistics, alternative, counted, max_frequency)
-    study = Study(
-        x, labels, trait=trait, strata=strata, covariates=covariates, offset=offset, weights=weights
-    )
-    columns, names, joins = study.cohort.choose_sites(sites)
-    limits.require("sites", len(columns), "x")
-    if names is not None and len(names) != len(columns):
-        raise invalid(("sites",), f"has {len(names)} names, but x has {len(columns)} columns.")
-
-    def name(site: int, is_other: bool) -> tuple[str | int, str | None]:
-        return site if names is None else names[site], study.allele(int(columns[site]), is_other)
+    if labels is not None and options.get("trait") is not None:
+        raise invalid(("trait",), "is in place of labels. A scan takes several traits.")
+    if sites is None and all(
+        each is None for each in of_sites.values()
+    ):  # before any model is fitted
+        limits.require("calls", math.prod(getattr(x, "shape", ())), "x")
+    study = CohortStudy(x, labels, sites, of_study)
+    trait, *others = study.traits
+    if others:
+        field = "trait" if labels is None else "labels"
+        raise invalid((field,), "has several columns. A test takes one, and a scan several.")
+    wanted, of_wanted = _wanted_sites(study.genotypes, sites)
+    limits.require("sites", len(wanted), "x")
+    choice = SiteChoice(study, [SiteSet("x", wanted)], spec, of_sites, by_set_id=False)
+    columns, weights, masks = choice.of_set(0)
 
     def result(found: SetAnalysis) -> CohortResult:
-        is_case = study.trait.is_case
-        lost = Counter({"not in sites": study.cohort.x.shape[1] - len(columns)})
+        best, summary = found.best, trait.summary(columns)
+        lost = Counter({"not in sites": study.genotypes.shape[1] - len(wanted)} | choice.left_out())
         lost.update(site.reason for site in found.dropped_sites)
         return CohortResult(
             found.sites_used,
             found.seed,
             __version__,
-            found.widest.statistics,
+            best.statistics,
             found.combined,
             found.calibration,
-            cases=0 if is_case is None else int(is_case.sum()),
-            controls=0 if is_case is None else int((~is_case).sum()),
-            top_sites=found.widest.top_sites,
+            cases=summary.cases,
+            controls=summary.controls,
+            top_sites=best.top_sites,
             dropped_sites=found.dropped_sites,
             note=found.note,
             counted_allele=alleles.DESCRIPTIONS[counted],
-            joins=joins or None,
-            inputs=study.cohort.inputs_without(lost) or None,
+            joins=study.joins + of_wanted or None,
+            inputs=study.inputs(lost) + choice.inputs or None,
+            **{name: getattr(best, name) for name in BURDEN_FIELDS},
+            trait=summary,
+            best_mask=best.mask if choice.has_masks else None,
+            masks=[*filter(None, found.masks.values())] if choice.has_masks else None,
+            empty_masks=[name for name, mask in found.masks.items() if mask is None] or None,
         )
 
-    carriers = read_carriers(study.cohort.genotypes, columns)
-    task = analyse(carriers, study.trait, spec, checked, name=name, weights=study.weights(columns))
-    return task.then(result)
+    return analyse(
+        study.carriers(columns),
+        trait.fitted(columns),
+        spec,
+        checked,
+        name=lambda site, is_other: study.name(int(columns[site]), is_other),
+        weights=weights,
+        masks=masks,
+    ).then(result)
+
+
+def _wanted_sites(genotypes: Genotypes, sites: Sequence[str] | None) -> tuple[Ints, list[Join]]:
+    """`sites` chooses among genotypes that have names."""
+    if not genotypes.shape[1]:
+        raise invalid(("x",), "has no sites.")
+    if genotypes.column_ids is None or sites is None:
+        return np.arange(genotypes.shape[1]), []
+    wanted = pl.Series(sites, dtype=pl.String).unique(maintain_order=True)
+    places, join = joins.by_id("sites", wanted, "x", genotypes.column_ids)
+    return np.sort(places[places >= 0]), [join]

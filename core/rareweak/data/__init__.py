@@ -7,6 +7,7 @@ from rareweak.data.annotations import Annotations, Masks, SiteWeights
 from rareweak.data.id_lists import PeopleIds, SiteIds
 from rareweak.data.joins import Join
 from rareweak.data.matrices import Genotypes, LabelledMatrix
+from rareweak.data.offsets import LocoPredictions
 from rareweak.data.origin import Origin
 from rareweak.data.phenotypes import Covariates, Labels, Phenotype, Strata, Trait
 from rareweak.data.site_sets import GeneSets, Regions, SlidingWindows
@@ -24,6 +25,7 @@ __all__ = [
     "LabelledVector",
     "Labels",
     "LeftOut",
+    "LocoPredictions",
     "Masks",
     "Origin",
     "PeopleIds",

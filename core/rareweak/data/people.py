@@ -6,6 +6,7 @@ import dataclasses
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 
 from rareweak.arrays import Bools, Ints
 from rareweak.data import joins
@@ -17,6 +18,7 @@ from rareweak.errors import invalid
 from rareweak.inputs import LeftOut
 from rareweak.lazy import pl
 
+_NO_PARENT = ("-9", "NA", ".", "")  # beside 0, which is null already
 _SEXES = {"1": 1, "m": 1, "male": 1, "2": 2, "f": 2, "female": 2}
 
 
@@ -112,3 +114,25 @@ def _keys(
                 problem = f"has the IID {quoted(repeated[0])} in several families"
                 raise invalid((side,), f"{problem}, and {lacking} has no FID to tell them apart.")
     return rows, ids
+
+
+def linked_families(people: pl.DataFrame | None) -> Ints | None:
+    """A number for each row, which those share whom parents link; or None if no one has a parent.
+
+    A parent need not be in the file. A family id alone links no one, as it is often a population.
+    """
+    roles = [role for role in ("father", "mother") if people is not None and role in people.columns]
+    if people is None or not roles:
+        return None
+    family = pl.col("family").fill_null("0") if "family" in people.columns else pl.lit("0")
+    parents = (pl.when(~pl.col(role).is_in(_NO_PARENT)).then(role) for role in roles)
+    keys = people.select(family.alias("family"), "id", *parents)
+    if all(keys[role].is_null().all() for role in roles):
+        return None
+    named = pl.concat([keys["family"] + " " + keys[role] for role in ("id", *roles)])
+    nodes = named.rank("dense").fill_null(0).to_numpy().reshape(-1, len(people))
+    is_known, size = nodes[1:] > 0, int(nodes.max()) + 1
+    links = np.broadcast_to(nodes[0], is_known.shape)[is_known], nodes[1:][is_known]
+    graph = scipy.sparse.coo_array((np.ones(len(links[0])), links), shape=(size, size))
+    components = scipy.sparse.csgraph.connected_components(graph, directed=False)[1]
+    return np.asarray(components[nodes[0]], dtype=np.int64)

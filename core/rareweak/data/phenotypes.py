@@ -27,7 +27,10 @@ class PerIndividual(Container):
     """PLINK's FID. Where the genotypes have them too, both must match."""
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "values", pl.Series(self.values, nan_to_null=True))
+        values = pl.Series(self.values)
+        object.__setattr__(
+            self, "values", values.fill_nan(None) if values.dtype.is_float() else values
+        )
         self._check_ids("ids", len(self.values))
         self._check_ids("families", len(self.values))
 

@@ -22,6 +22,7 @@ from rareweak.data import (
     GeneSets,
     LabelledMatrix,
     LabelledVector,
+    LocoPredictions,
     Masks,
     Origin,
     Phenotype,
@@ -127,6 +128,8 @@ class FileFormat:
     phenotype: Reader[Phenotype] | None = None
     """For labels and strata. The default is the `vector`."""
     covariates: Reader[Covariates] | None = None
+    predictions: Reader[LocoPredictions] | None = None
+    """For an offset that differs by chromosome."""
     sets: Reader[GeneSets] | None = None
     regions: Reader[Regions] | None = None
     annotations: Reader[Annotations] | None = None
@@ -249,6 +252,9 @@ class Dataset:
 
     def covariates(self, selection: Selection) -> Covariates:
         return self._read(self.format.covariates, selection, "covariates")
+
+    def predictions(self, selection: Selection) -> LocoPredictions:
+        return self._read(self.format.predictions, selection, "predictions")
 
     def sets(self, selection: Selection) -> GeneSets:
         return self._read(self.format.sets, selection, "gene sets")

@@ -15,12 +15,14 @@ from rareweak.data import (
     LabelledMatrix,
     LabelledVector,
     Labels,
+    LocoPredictions,
     SiteScores,
     Strata,
     Trait,
 )
 from rareweak.errors import InputError
 from rareweak.io.dataset import Dataset, Selection
+from rareweak.io.formats.regenie_predictions import listed_files
 from rareweak.io.registry import open_dataset
 
 Readable: TypeAlias = str | os.PathLike[str] | Dataset
@@ -376,6 +378,76 @@ def read_covariates(
     names = (columns,) if isinstance(columns, str) else tuple(columns or ())
     with opened(path) as dataset:
         return dataset.covariates(Selection(columns=names, id_column=id_column))
+
+
+def read_offset(
+    path: Readable,
+    *,
+    column: str | None = None,
+    array: str | None = None,
+    id_column: str | None = None,
+) -> Trait | LocoPredictions:
+    """Read what another model predicts of one trait.
+
+    Parameters
+    ----------
+    path : str, Path or Dataset
+        regenie's .loco, or anything that `read_trait` reads.
+    column, array, id_column
+        As for `read_trait`.
+
+    Returns
+    -------
+    Trait or LocoPredictions
+        A .loco has a prediction for each individual and chromosome.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from rareweak import io
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "fit_1.loco")
+    ...     _ = path.write_text("FID_IID f_ann f_ben \\n1 0.5 -1 \\n2 0.25 -2 \\n")
+    ...     io.read_offset(path).values.tolist()
+    [[0.5, -1.0], [0.25, -2.0]]
+    """
+    with opened(path) as dataset:
+        if dataset.format.predictions:
+            return dataset.predictions(Selection())
+        return read_trait(dataset, column=column, array=array, id_column=id_column)
+
+
+def read_offsets(
+    path: str | os.PathLike[str], traits: Sequence[str] | None = None
+) -> dict[str, Trait | LocoPredictions]:
+    """Read the .loco files that regenie's _pred.list names.
+
+    Parameters
+    ----------
+    path : str or Path
+        The list. As in regenie, a relative path in it starts from the working directory.
+    traits : sequence of str, optional
+        Read only the files of these.
+
+    Returns
+    -------
+    dict
+        The predictions of each trait, by its name, for `offset`.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from rareweak import io
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     loco, path = pathlib.Path(folder, "fit_1.loco"), pathlib.Path(folder, "fit_pred.list")
+    ...     _ = loco.write_text("FID_IID f_ann f_ben \\n1 0.5 -1 \\n")
+    ...     _ = path.write_text(f"height {loco}\\n")
+    ...     list(io.read_offsets(path))
+    ['height']
+    """
+    with opened(path) as dataset:
+        files = listed_files(dataset.path)
+    return {name: read_offset(file) for name, file in files.items() if name in (traits or files)}
 
 
 @contextlib.contextmanager

@@ -1,10 +1,12 @@
 """One test for each of many sets of sites, such as every gene."""
 
-from rareweak.scans.masks import MaskedSets, in_masks
+from rareweak.data.masks import MaskedSets, in_masks
+from rareweak.data.set_columns import SiteSet
+from rareweak.scans.cohort import CohortScan, of_cohort
 from rareweak.scans.plot import plot
 from rareweak.scans.results import ScanResult, SetResult
-from rareweak.scans.scan import CohortScan, ScoreScan, of_cohort, of_scores
-from rareweak.scans.site_sets import SiteSet, in_regions, in_windows, named
+from rareweak.scans.scores import ScoreScan, of_scores
+from rareweak.scans.site_sets import in_regions, in_windows, named
 
 __all__ = [
     "CohortScan",

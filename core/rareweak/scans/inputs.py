@@ -11,10 +11,11 @@ from numpy.typing import ArrayLike
 from rareweak.data import GeneSets, InputFile, LeftOut, Regions, SlidingWindows
 from rareweak.data.messages import listing, quoted
 from rareweak.data.origin import input_files
+from rareweak.data.set_columns import SiteSet
 from rareweak.data.site_lookup import spelled_variants
 from rareweak.errors import invalid, within
 from rareweak.lazy import pl
-from rareweak.scans.site_sets import SiteSet, in_regions, in_windows, named
+from rareweak.scans.site_sets import in_regions, in_windows, named
 
 Sets: TypeAlias = GeneSets | Regions | SlidingWindows | Mapping[str, ArrayLike] | Sequence[SiteSet]
 """A mapping gives the columns of each set, by its id."""

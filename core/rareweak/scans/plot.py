@@ -1,7 +1,7 @@
 """A scan as a Manhattan plot and a QQ plot."""
 
 import itertools
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import special
@@ -16,11 +16,14 @@ if TYPE_CHECKING:
 
 _SHADES = ("#2b5d8a", "#79a7cf")
 _LABELLED = 5
+_MOST_TRAITS = 20
 _MANY = 2000  # past this, points are pixels even in SVG
 
 
 def plot(result: ScanResult) -> "Figure":
-    """Draw the `combined` p-values of a scan as a Manhattan plot and a QQ plot.
+    """Draw the `combined` p-values of a scan as a Manhattan plot and a QQ plot for each trait.
+
+    A set with masks is one point, for all of them together.
 
     Parameters
     ----------
@@ -42,32 +45,50 @@ def plot(result: ScanResult) -> "Figure":
     """
     from matplotlib.figure import Figure  # noqa: PLC0415 - slow to import
 
-    figure = Figure(figsize=(12, 4.2), dpi=110, layout="constrained")
-    manhattan, quantiles = figure.subplots(1, 2, width_ratios=(2.2, 1), sharey=True)
-    tested = [(row, row.combined) for row in result.sets if row.combined]
+    by_trait: dict[str | None, list[SetResult]] = {}
+    for row in filter(lambda row: row.is_whole_set, result.sets):
+        by_trait.setdefault(row.trait, []).append(row)
+    shown = list(by_trait.items())[:_MOST_TRAITS] or [(None, [])]
+    figure = Figure(figsize=(12, 1.2 + 3 * len(shown)), dpi=110, layout="constrained")
+    panels = figure.subplots(len(shown), 2, width_ratios=(2.2, 1), sharey="row", squeeze=False)
+    for (trait, rows), (manhattan, quantiles) in zip(shown, panels, strict=True):
+        _draw_trait(manhattan, quantiles, trait, rows, result.level)
+    if len(by_trait) > len(shown):
+        figure.suptitle(f"The first {len(shown)} of {len(by_trait)} traits")
+    return figure
+
+
+def _draw_trait(
+    manhattan: "Axes", quantiles: "Axes", trait: str | None, rows: list[SetResult], level: float
+) -> None:
+    tested = [(row, row.combined) for row in rows if row.combined]
     heights = np.array([-combined.log10_p for _, combined in tested])
     if tested:
         places = _lay_out(manhattan, [row for row, _ in tested], heights)
         floors = np.array([combined.at_floor for _, combined in tested])
         manhattan.scatter(places[floors], heights[floors], 40, _SHADES[0], marker="^")
-        bonferroni = np.log10(len(tested) / result.level)
+        bonferroni = np.log10(len(tested) / level)
         manhattan.axhline(bonferroni, color="#e8262b", linewidth=1, label="Bonferroni")
         manhattan.legend(loc="upper right", frameon=False)
         for index in np.argsort(-heights, kind="stable")[:_LABELLED].tolist():
             if heights[index] > bonferroni:
-                name = "".join(filter(str.isprintable, tested[index][0].id))[:30]
-                offset = {"xytext": (3, 3), "textcoords": "offset points", "rotation": 25}
+                name = _printable(tested[index][0].id)
+                offset: Any = {"xytext": (3, 3), "textcoords": "offset points", "rotation": 25}
                 manhattan.annotate(
                     name, (places[index], heights[index]), fontsize=8, parse_math=False, **offset
                 )
         _quantiles(quantiles, heights)
     manhattan.set(
         ylabel="-log10 p of combined",
-        title=f"{len(tested)} sets",
         ylim=(0, 1.2 * manhattan.get_ylim()[1]),
     )
     quantiles.set(xlabel="expected -log10 p", title="With a 95% band for independent sets")
-    return figure
+    title = f"{len(tested)} sets" if trait is None else f"{_printable(trait)}: {len(tested)} sets"
+    manhattan.set_title(title, parse_math=False)
+
+
+def _printable(name: str) -> str:
+    return "".join(filter(str.isprintable, name))[:30]
 
 
 def _lay_out(panel: "Axes", rows: list[SetResult], heights: Floats) -> Floats:

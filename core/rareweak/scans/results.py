@@ -4,13 +4,25 @@ from dataclasses import dataclass
 from typing import Literal
 
 from rareweak.calibration.results import Combined, Method, Provenance, StatisticResult
+from rareweak.cohorts.results import BURDEN_FIELDS, COMBINED, Estimate, TopSite, TraitSummary
 from rareweak.data import Join
-from rareweak.frames import Record, Tabular
+from rareweak.frames import LATER, Record, Tabular
+
+_LATER_STATISTICS = ("burden", "skat", "sum_of_squares", "skat_burden")
+_OF_LEADING_SITES = {
+    "leading_p_values": "p_value",
+    "leading_alleles": "allele",
+    "leading_directions": "direction",
+    "leading_frequencies": "frequency",
+    "leading_carriers": "carriers",
+    "leading_case_carriers": "case_carriers",
+    "leading_control_carriers": "control_carriers",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
 class SetResult(Tabular):
-    """One set. If it is `untestable`, it has no statistics."""
+    """One set, for one trait and mask. If it is `untestable`, it has no statistics."""
 
     id: str
     status: Literal["ok", "incomplete", "untestable"]
@@ -24,7 +36,7 @@ class SetResult(Tabular):
     """Members that were not tested: absent, left out by a reader, constant, or without a score."""
     combined: Combined | None = None
     q_value: float | None = None
-    """Benjamini and Hochberg's adjustment of `combined`, over the sets that were tested."""
+    """Benjamini and Hochberg's adjustment of `combined`, over its trait's tested sets."""
     bonferroni: float | None = None
     method: Method | None = None
     """Of `combined`."""
@@ -35,6 +47,44 @@ class SetResult(Tabular):
     statistics: dict[str, StatisticResult] | None = None
     note: str | None = None
     """Why the status is not `ok`."""
+    trait: str | None = None
+    """Given if a cohort has several."""
+    mask: str | None = None
+    """Given with masks or cut-offs. The row of `combined` is the set's, and has its q-value."""
+    best_mask: str | None = None
+    """In that row: the mask whose statistics, effect, carriers and leading sites it repeats."""
+    odds_ratio: Estimate | None = None
+    """For labels: of one more minor allele in the burden."""
+    effect: Estimate | None = None
+    """For a quantitative trait: its change with one more minor allele in the burden."""
+    carriers: int | None = None
+    """The individuals with a minor allele at any of the sites."""
+    case_carriers: int | None = None
+    control_carriers: int | None = None
+    top_sites: list[TopSite] | None = None
+    """Of a cohort: the `leading_sites` in full."""
+
+    @property
+    def is_whole_set(self) -> bool:
+        return self.mask in (None, COMBINED)
+
+    @classmethod
+    def table_rows(cls, result: Record) -> list[Record]:
+        row = dict(result)
+        later = {
+            name: row.pop(name, None) for name in ("trait", "mask", "best_mask", *BURDEN_FIELDS)
+        }
+        if sites := row.pop("top_sites", None):
+            for column, name in _OF_LEADING_SITES.items():
+                if sites[0].get(name) is not None:
+                    later[column] = [_brief(site.get(name)) for site in sites]
+            row["statistics"] = statistics = dict(row["statistics"])
+            later |= {name: statistics.pop(name, None) for name in _LATER_STATISTICS}
+        return [row | {LATER: later}]
+
+
+def _brief(value: object) -> object:
+    return f"{value:.3g}" if isinstance(value, float) else value
 
 
 @dataclass(frozen=True)
@@ -48,7 +98,13 @@ class ScanResult(Provenance, Tabular):
     """How the inputs were matched."""
     counted_allele: str | None = None
     """Of a cohort."""
+    inflation: float | None = None
+    """From the median `combined`: about 1 or less if all is well. Of several, the largest."""
+    note: str | None = None
+    """Given if the inflation is high."""
+    traits: list[TraitSummary] | None = None
+    """Of a cohort: who was tested for each, what was adjusted for, and its inflation."""
 
     @classmethod
     def table_rows(cls, result: Record) -> list[Record]:
-        return list(result["sets"])
+        return [row for each in result["sets"] for row in SetResult.table_rows(each)]

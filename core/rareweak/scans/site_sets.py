@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Mapping, Sequence, Sized
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,22 +11,9 @@ from numpy.typing import ArrayLike
 from rareweak import checks, limits
 from rareweak.arrays import Ints
 from rareweak.data.chromosomes import ChromosomeColumn, sorted_chromosomes
+from rareweak.data.set_columns import SiteSet, columns_by_set, count_by_set, set_indices
 from rareweak.data.site_lookup import locate
 from rareweak.lazy import pl
-
-_COLUMN_BITS = 36
-
-
-class SiteSet(NamedTuple):
-    """Columns of the data that are tested together."""
-
-    id: str
-    sites: ArrayLike
-    absent: int = 0
-    """Members that the data do not have."""
-    chromosome: str | None = None
-    start: int | None = None
-    end: int | None = None
 
 
 def named(
@@ -68,25 +54,6 @@ def named(
     absent = count_by_set(found.filter(pl.col("column").is_null()), len(listed))
     columns = columns_by_set(found.drop_nulls("column"), len(listed))
     return list(map(SiteSet, members, columns, absent.tolist()))
-
-
-def set_indices(members: Sequence[Sized]) -> Ints:
-    """The `index` of each member of each set, which is the set's place in the scan."""
-    return np.repeat(np.arange(len(members)), np.fromiter(map(len, members), np.int64))
-
-
-def count_by_set(rows: pl.DataFrame, sets: int) -> Ints:
-    """How many rows have each `index`."""
-    return np.bincount(rows["index"].to_numpy(), minlength=sets)
-
-
-def columns_by_set(rows: pl.DataFrame, sets: int) -> list[Ints]:
-    """For each `index`, its distinct values of `column`, in increasing order."""
-    keys = np.sort(rows["index"].to_numpy() << _COLUMN_BITS | rows["column"].to_numpy())
-    keys = keys[np.diff(keys, prepend=-1) != 0]
-    ends = keys.searchsorted(np.arange(sets + 1) << _COLUMN_BITS).tolist()
-    columns = keys & (2**_COLUMN_BITS - 1)
-    return [columns[start:end] for start, end in itertools.pairwise(ends)]
 
 
 def in_regions(

@@ -79,9 +79,9 @@ def file_option(name: str, description: str, panel: str | None = None, **rest: A
     return Option(name, Path, description, "FILE", panel, FileArgument.of, **rest)
 
 
-def list_option(name: str, description: str) -> Option:
+def list_option(name: str, description: str, panel: str | None = None) -> Option:
     """An option that takes numbers, as 1,2,5, or as 0:1:11 for 11 even steps from 0 to 1."""
-    return Option(name, str, description, "LIST", parse=_numbers)
+    return Option(name, str, description, "LIST", panel, _numbers)
 
 
 def _numbers(text: str) -> list[float]:

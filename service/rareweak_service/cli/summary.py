@@ -15,6 +15,8 @@ def print_summary(result: dict[str, Any]) -> None:
             line += "; {only_first} only in {first}, {only_second} only in {second}".format(**join)
             line += f", such as {join['unmatched'][0]!r}"
         typer.echo(f"{line}.", err=True)
+    for trait in result.get("traits", [result["trait"]] if "trait" in result else []):
+        typer.echo(_describe_trait(trait), err=True)
     if "counted_allele" in result:
         typer.echo(f"The counted allele is {result['counted_allele']}.", err=True)
     for site in result.get("top_sites", [])[:3]:
@@ -22,8 +24,25 @@ def print_summary(result: dict[str, Any]) -> None:
         typer.echo(f"Leading site {site['site']!r}: {p_values}.", err=True)
     if dropped := result.get("dropped_sites"):
         typer.echo(f"{len(dropped)} sites were dropped; JSON lists them.", err=True)
-    if "top_sites" in result and "note" in result:
+    if "inflation" in result and "traits" not in result:
+        typer.echo(f"The inflation is {result['inflation']:.2f}.", err=True)
+    if "note" in result and result.keys() & {"top_sites", "sets"}:
         typer.echo(result["note"], err=True)
+
+
+def _describe_trait(trait: dict[str, Any]) -> str:
+    """A line for who was tested, and one for each thing that was done."""
+    line = f"Tested {trait['individuals']} individuals"
+    line += f" for {trait['name']!r}" if "name" in trait else ""
+    line += " ({cases} cases, {controls} controls)".format(**trait) if "cases" in trait else ""
+    line += f" with {len(trait['covariates'])} covariates" if trait["covariates"] else ""
+    line += f"; the inflation is {trait['inflation']:.2f}." if "inflation" in trait else "."
+    lines = [line, *trait["adjustments"]]
+    if "name" in trait:  # otherwise the lines about x have said it
+        lines += ["Left out {count}: {reason}.".format(**each) for each in trait["left_out"]]
+    if trait["collinear"]:
+        lines.append(f"Dropped as collinear: {', '.join(map(repr, trait['collinear']))}.")
+    return "\n  ".join(lines)
 
 
 def _describe(file: dict[str, Any]) -> str:

@@ -1,5 +1,6 @@
 """`rareweak test` and `rareweak scan`."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -7,20 +8,39 @@ import typer
 
 from rareweak_service.cli import options
 from rareweak_service.cli.command import command
-from rareweak_service.cli.options import FileArgument, Option, file_option
+from rareweak_service.cli.offsets import OffsetFiles, with_offsets
+from rareweak_service.cli.options import FileArgument, Option, file_option, list_option
 from rareweak_service.cli.runner import CommandRunner
 
 _COHORT, _SCORES, _ISING, _MIXTURE = "A cohort", "Summary statistics", "Spins", "A mixture"
+_SITES = "A cohort's sites"
 _GENOTYPES = ("x", "panel", "reference")
 
 
-def _column_of(name: str, *files: str, panel: str | None = None) -> Option:
+def _column_of(name: str, *files: str, panel: str | None = None, in_scan: bool = False) -> Option:
     description = f"The column of --{', --'.join(files)}, if there are several.".replace("_", "-")
+    description += " A scan takes a list." if in_scan else ""
     return Option(name, str, description, panel=panel, target="column", of_files=files)
 
 
 def _dense_model(path: Path) -> dict[str, Any]:
     return {"kind": "dense", "q": FileArgument.of(path)}
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",")]
+
+
+def _masks(text: str) -> object:
+    """A file, or else SAIGE's spelling."""
+    from rareweak import InputError, data
+
+    if "/" in text or os.path.isfile(text):  # noqa: PTH113 - Path fails on a long text
+        return FileArgument.of(Path(text))
+    try:
+        return [{"id": k, "categories": v} for k, v in data.Masks.parse(text).categories.items()]
+    except InputError as error:
+        raise typer.BadParameter(str(error)) from None
 
 
 _OF_BOTH = (
@@ -42,11 +62,11 @@ _OF_BOTH = (
         "classes",
         str,
         "The classes of a MAF that count, with commas between: non_silent.",
-        parse=lambda text: [name.strip() for name in text.split(",")],
+        parse=_names,
         of_files=_GENOTYPES,
     ),
     file_option("labels", "Cases and controls, with their ids.", _COHORT),
-    _column_of("label_column", "labels", panel=_COHORT),
+    _column_of("label_column", "labels", panel=_COHORT, in_scan=True),
     Option("case", str, "The label that marks a case.", panel=_COHORT, of_files=("labels",)),
     Option(
         "control",
@@ -55,6 +75,53 @@ _OF_BOTH = (
         panel=_COHORT,
         of_files=("labels",),
     ),
+    file_option("trait", "A quantitative trait, with ids.", _COHORT),
+    _column_of("trait_column", "trait", panel=_COHORT, in_scan=True),
+    file_option("covariates", "Covariates, with ids.", _COHORT),
+    Option(
+        "covariate_columns",
+        str,
+        "The columns of --covariates: all but the ids.",
+        "LIST",
+        _COHORT,
+        _names,
+        "columns",
+        ("covariates",),
+    ),
+    Option(
+        "offset",
+        str,
+        "A column with ids, regenie's .loco or _pred.list, or a file for each trait with commas.",
+        "FILE",
+        _COHORT,
+        OffsetFiles,
+    ),
+    _column_of("offset_column", "offset", panel=_COHORT),
+    file_option("keep", "The individuals to use.", _COHORT),
+    Option("keep_relatives", bool, "Keep every member of a family.", panel=_COHORT),
+    Option(
+        "adjust_for_sex",
+        bool,
+        "On X and Y, where --x gives sexes: on.",
+        panel=_COHORT,
+        flags=("--adjust-for-sex/--no-adjust-for-sex",),
+    ),
+    Option(
+        "adjust_for_mutation_count",
+        bool,
+        "On for a MAF.",
+        panel=_COHORT,
+        flags=("--adjust-for-mutation-count/--no-adjust-for-mutation-count",),
+    ),
+    Option("condition_on", str, "Sites that become covariates.", "LIST", _SITES, _names),
+    file_option("extract", "The sites to use.", _SITES),
+    file_option("annotations", "regenie's annotations, or SAIGE's group file.", _SITES),
+    Option(
+        "masks", str, "regenie's masks, or a list such as lof,missense;lof.", "FILE", _SITES, _masks
+    ),
+    list_option("max_frequency", "Cut-offs of the minor allele frequency.", _SITES),
+    file_option("weights", "For each site, in place of Beta(1, 25).", _SITES),
+    _column_of("weight_column", "weights", panel=_SITES),
     file_option("strata", "Groups to permute the labels within.", _COHORT),
     _column_of("strata_column", "strata", panel=_COHORT),
     file_option("z", "z-scores, or the output of PLINK 2 or regenie.", _SCORES),
@@ -62,8 +129,17 @@ _OF_BOTH = (
     Option(
         "id_column",
         str,
-        "The column of ids in --labels, --strata, --z or --values.",
-        of_files=("labels", "strata", "z", "values", "neg_log10_p"),
+        "The column of ids in the tables of individuals, --z or --values.",
+        of_files=(
+            "labels",
+            "trait",
+            "covariates",
+            "offset",
+            "strata",
+            "z",
+            "values",
+            "neg_log10_p",
+        ),
     ),
     *(
         Option(
@@ -74,7 +150,7 @@ _OF_BOTH = (
             target="id_column",
             of_files=(name,),
         )
-        for name in ("x", "strata")
+        for name in ("x", "strata", "covariates")
     ),
     Option("transpose", bool, "Sites are the rows of --x.", of_files=("x", "reference", "rows")),
     Option(
@@ -110,7 +186,7 @@ _OF_BOTH = (
 def test(request: dict[str, Any], runner: CommandRunner) -> None:
     """Test one set of sites.
 
-    A cohort: --x and --labels.
+    A cohort: --x, with --labels or --trait.
     Summary statistics: --z, with --correlation, --null-scores or --independent.
     Spins: --x, with --model, --q or --reference.
     A mixture: --family, with --values, --rows or --neg-log10-p.
@@ -118,11 +194,13 @@ def test(request: dict[str, Any], runner: CommandRunner) -> None:
     model = request.get("model")
     if isinstance(model, dict) and model.keys() == {"field"}:  # --field, without couplings
         model["kind"] = "independent"
-    runner.run_job(_job_kind(request, runner), request)
+    runner.run_job(_job_kind(request, runner), with_offsets(request))
 
 
 def _job_kind(request: dict[str, Any], runner: CommandRunner) -> str:
-    for name, kind in (("labels", "cohort_test"), ("z", "sets_test"), ("family", "mixture_test")):
+    if request.keys() & {"labels", "trait"}:
+        return "cohort_test"
+    for name, kind in (("z", "sets_test"), ("family", "mixture_test")):
         if name in request:
             return kind
     if "x" not in request:
@@ -162,4 +240,4 @@ def _job_kind(request: dict[str, Any], runner: CommandRunner) -> str:
 )
 def scan(request: dict[str, Any], runner: CommandRunner) -> None:
     """Test each of many sets, regions or windows, of a cohort or of summary statistics."""
-    runner.run_job("scan", request)
+    runner.run_job("scan", with_offsets(request))

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import tenacity
 from cachetools import LRUCache
+from dbos import DBOS
 
 from rareweak import RareweakError, resources
 from rareweak.errors import StoppedError
@@ -86,6 +87,11 @@ class ChunkRunner:
             return
         documents.require_readable(row.format_version)
         plan = self._plan(row)
+        if row.format_version < OPERATIONS[row.kind].parts_since:
+            # DBOS lets a workflow queue others in a transaction only from within a step.
+            DBOS.run_step({"name": "restart"}, _with_retries, self._jobs.restart, row, plan)
+            logs.event("job restarted", job=job)
+            return
         if is_to_do:
             logs.event("chunk started", job=job, chunk=chunk)
             started, size = time.monotonic(), row.parts_per_chunk

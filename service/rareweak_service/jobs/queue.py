@@ -7,6 +7,8 @@ from typing import Any
 import sqlalchemy as sql
 from dbos import DBOSClient, DBOSPortableJSONSerializer
 
+from rareweak.plans import Plan
+
 APPLICATION = "rareweak"
 VERSION = "1"  # DBOS's default is a hash of the source: an upgrade would skip queued chunks
 WORKFLOW = "chunk"
@@ -24,6 +26,15 @@ def parts_per_chunk(total: int, seconds_per_part: float) -> int:
     """Enough parts to outweigh the queue's overhead, and few enough that a crash loses little."""
     wanted = math.ceil(_CHUNK_SECONDS / max(seconds_per_part, 1e-6))
     return min(max(wanted, math.ceil(total / _MAX_CHUNKS)), total)
+
+
+def layout(plan: Plan[Any, Any]) -> dict[str, Any]:
+    """The columns of a job that say how it is divided."""
+    return {
+        "total": plan.size,
+        "parts_per_chunk": parts_per_chunk(plan.size, plan.seconds),
+        "seconds_per_part": plan.seconds,
+    }
 
 
 def chunks_of(job: Any) -> range:
@@ -50,7 +61,7 @@ class ChunkQueue:
             self._enqueue(connection, workflow, "long" if is_long else "short")
 
     def requeue(self, connection: sql.Connection, workflow: Any) -> None:
-        """ChunkQueue again a chunk that was interrupted, by a shutdown or a database outage."""
+        """Queue again a chunk that was interrupted, by a shutdown or a database outage."""
         self._enqueue(connection, workflow.workflow_id + "+", workflow.queue_name)
 
     def withdraw(self, job: Any) -> None:

@@ -45,9 +45,7 @@ class JobService:
             "request_hash": request_hash,
             "datasets": " ".join(datasets),
             "seed": seed,
-            "total": plan.size,
-            "parts_per_chunk": queue.parts_per_chunk(plan.size, plan.seconds),
-            "seconds_per_part": plan.seconds,
+            **queue.layout(plan),
             "stored_bytes": len(content),
             "created_at": self._database.now,
         }

@@ -7,7 +7,9 @@ from typing import Any
 import sqlalchemy as sql
 from sqlalchemy.exc import IntegrityError
 
+from rareweak.plans import Plan
 from rareweak_service.encoding import encode
+from rareweak_service.jobs import queue
 from rareweak_service.problems import Problem
 from rareweak_service.storage import documents
 from rareweak_service.storage.database import Database
@@ -30,6 +32,18 @@ class JobStore:
                 changes = {"started_at": self._now, "done_at_start": jobs.c.done}
                 _update(connection, job, status="running", **changes)
             return row, chunk not in documents.stored_chunks(connection, job)
+
+    def restart(self, row: Any, plan: Plan[Any, Any]) -> None:
+        """Drop the chunks that an earlier version stored, and queue all those of `plan`."""
+        is_as_read = (jobs.c.id == row.id) & (jobs.c.format_version == row.format_version)
+        fresh = {"done": 0, "done_at_start": 0, "attempt": jobs.c.attempt + 1, **queue.layout(plan)}
+        query = jobs.update().where(is_as_read, _IS_ACTIVE).returning(jobs)
+        chunks = queue.ChunkQueue(self._engine)
+        with self._engine.begin() as connection:
+            changed = query.values(**fresh, format_version=documents.FORMAT_VERSION)
+            if restarted := connection.execute(changed).first():
+                documents.drop_chunks(connection, row.id)
+                chunks.add(connection, restarted, queue.chunks_of(restarted))
 
     def read(self, job: str, role: documents.Role) -> list[bytes]:
         with self._engine.connect() as connection:

@@ -32,6 +32,8 @@ class Operation:
     """Whether it may be sent to /v1/jobs. Only an operation that is never long should say no."""
     part: Any = Any
     """The type to read a stored part of the plan back as. `Any` leaves it as plain JSON."""
+    parts_since: int = 1
+    """The first format version whose parts this version can add to. An older job starts again."""
     picture: Callable[[Any], Any] | None = None
     """Draws a result as a matplotlib figure."""
     try_on_event_loop: Callable[[Any], bool] | None = None

@@ -66,7 +66,13 @@ register(
         picture=plot_power,
     ),
     Operation(
-        "scan", ScanJob, scan.plan, scans.ScanResult, part=scans.SetResult, picture=scans.plot
+        "scan",
+        ScanJob,
+        scan.plan,
+        scans.ScanResult,
+        part=list[scans.SetResult],
+        parts_since=2,
+        picture=scans.plot,
     ),
     Operation(
         "ising_test",

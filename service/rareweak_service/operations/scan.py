@@ -4,26 +4,29 @@ from typing import Any
 
 from rareweak import InputError, data, scans
 from rareweak.calibration.options import TestOptions
-from rareweak.data.messages import quoted
 from rareweak.errors import invalid
+from rareweak_service.operations.genomics import by_key, cohort_options
 from rareweak_service.schemas.genomics import CohortOptions, ScanJob
 
-_OF_COHORTS = ("x", "labels", "strata", "statistics", "counted")
+_SHARED = ("sites", *TestOptions.__annotations__)
+_OF_COHORTS = (
+    "x",
+    *(name for name in CohortOptions.model_fields if name not in (*_SHARED, "alternative")),
+)
 _OF_SCORES = ("z", "panel")
 
 
 def plan(job: ScanJob) -> scans.CohortScan | scans.ScoreScan:
     """Of a cohort or of scores."""
     for name in _OF_SCORES if job.z is None else _OF_COHORTS:
-        if getattr(job, name) is not None:
+        if getattr(job, name) is not ScanJob.model_fields[name].default:
             raise invalid((name,), "does not go with the rest: give x and labels, or z and panel.")
     if job.z is not None:
-        names = ("panel", "independent", "sites", *TestOptions.__annotations__)
+        names = ("panel", "independent", *_SHARED)
         return scans.ScoreScan(job.z, _sets(job), **{name: getattr(job, name) for name in names})
-    if job.x is None or job.labels is None:
-        raise InputError("Give x and labels, or z.", ("x" if job.x is None else "labels",))
-    options = {name: getattr(job, name) for name in CohortOptions.model_fields}
-    return scans.CohortScan(job.x, job.labels, _sets(job), **options)
+    if job.x is None or (job.labels is None and job.trait is None):
+        raise InputError("Give x and labels or trait, or z.", ("x" if job.x is None else "labels",))
+    return scans.CohortScan(job.x, sets=_sets(job), **cohort_options(job))
 
 
 def _sets(job: ScanJob) -> Any:
@@ -39,9 +42,5 @@ def _sets(job: ScanJob) -> Any:
             regions = data.Regions([(r.id, r.chromosome, r.start, r.end) for r in regions])
         return regions.flanked(job.flank or 0)
     if isinstance(job.sets, list):
-        members: dict[str, list[str]] = {}
-        for index, each in enumerate(job.sets):
-            if members.setdefault(each.id, each.sites) is not each.sites:
-                raise invalid(("sets", index, "id"), f"is {quoted(each.id)}, as an earlier one is.")
-        return data.GeneSets(members)
+        return data.GeneSets(by_key("sets", job.sets, "id", "sites"))
     return job.sets

@@ -3,9 +3,10 @@
 from typing import Annotated, Any, Literal, TypeAlias
 
 import numpy as np
-from pydantic import Field, GetPydanticSchema, ValidateAs
+from pydantic import BeforeValidator, Field, GetPydanticSchema, ValidateAs
 from pydantic_core import core_schema
 
+from rareweak import io
 from rareweak.arrays import Floats
 from rareweak.calibration.null import Alternative
 from rareweak.cohorts.analysis import CATALOGUE
@@ -22,13 +23,19 @@ from rareweak_service.schemas.common import (
     statistics_of,
 )
 from rareweak_service.schemas.references import (
+    ColumnsRef,
     LabelsRef,
+    as_covariates,
     as_genotypes,
     as_labels,
+    as_offset,
     as_regions,
     as_sets,
     as_strata,
+    as_trait,
     as_vector,
+    as_weights,
+    as_whole,
     or_dataset,
 )
 
@@ -46,6 +53,18 @@ def _name_schema(_source: Any, _handler: Any) -> core_schema.CoreSchema:
     return core_schema.no_info_after_validator_function(str, either)
 
 
+def _covariate_schema(_source: Any, _handler: Any) -> core_schema.CoreSchema:
+    members: Any = [core_schema.float_schema(strict=True), core_schema.str_schema(strict=True)]
+    message = "Input should be a number, text or null"
+    return core_schema.union_schema(
+        members, custom_error_type="value", custom_error_message=message
+    )
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, int | float) else value
+
+
 _Name: TypeAlias = Annotated[str, GetPydanticSchema(_name_schema)]
 _Names: TypeAlias = Annotated[list[_Name], FIRST_FAULT]
 _Call: TypeAlias = Annotated[float, or_boolean("0, 1, 2, null")]
@@ -56,11 +75,35 @@ _GenotypesField: TypeAlias = Annotated[
     Any, ValidateAs(Annotated[list[_RowOfCalls], FIRST_FAULT], list), or_dataset(as_genotypes)
 ]
 _LabelsField: TypeAlias = Annotated[
-    Any, listed(Annotated[float, or_boolean("0, 1")]), or_dataset(as_labels, LabelsRef)
+    Any,
+    ValidateAs(
+        Annotated[list[Annotated[float, or_boolean("0, 1")] | None], FIRST_FAULT], _with_nans
+    ),
+    or_dataset(as_labels, LabelsRef),
 ]
 _StrataField: TypeAlias = Annotated[Any, ValidateAs(_Names, list), or_dataset(as_strata)]
-_ScoresField: TypeAlias = Annotated[
-    Any, ValidateAs(Annotated[list[float | None], FIRST_FAULT], _with_nans), or_dataset(as_vector)
+_WITH_NULLS = ValidateAs(Annotated[list[float | None], FIRST_FAULT], _with_nans)
+_ScoresField: TypeAlias = Annotated[Any, _WITH_NULLS, or_dataset(as_vector)]
+_TraitField: TypeAlias = Annotated[Any, _WITH_NULLS, or_dataset(as_trait, ColumnsRef)]
+_OffsetField: TypeAlias = Annotated[Any, _WITH_NULLS, or_dataset(as_offset)]
+_RowOfCovariates: TypeAlias = Annotated[
+    list[Annotated[Any, GetPydanticSchema(_covariate_schema)] | None], FIRST_FAULT
+]
+_CovariatesField: TypeAlias = Annotated[
+    Any,
+    ValidateAs(Annotated[list[_RowOfCovariates], FIRST_FAULT], list),
+    or_dataset(as_covariates, ColumnsRef),
+]
+_AnnotationsField: TypeAlias = Annotated[
+    Any,
+    ValidateAs(Annotated[list[str | None], FIRST_FAULT], list),
+    or_dataset(as_whole(io.read_annotations)),
+]
+_KeepField: TypeAlias = Annotated[
+    Any, ValidateAs(_Names, list), or_dataset(as_whole(io.read_people_list))
+]
+_ExtractField: TypeAlias = Annotated[
+    Any, ValidateAs(_Names, list), or_dataset(as_whole(io.read_site_list))
 ]
 
 
@@ -79,15 +122,69 @@ class SetsTestRequest(Tested):
     independent: bool = False
 
 
+class ListedMask(Body):
+    """The sites of a set that have any of some categories."""
+
+    id: str
+    categories: list[str]
+
+
+class TraitOffset(Body):
+    """The offset of one of several traits."""
+
+    trait: str
+    """The header of its column."""
+    offset: _OffsetField
+
+
 class CohortOptions(Tested):
     """What a cohort's test and its scan share."""
 
+    labels: _LabelsField | None = None
+    """1 for each case, 0 for each control, and null where it is not known."""
+    trait: _TraitField | None = None
+    """A quantitative trait, in place of `labels`. Null is missing."""
+    covariates: _CovariatesField | None = None
+    """A row for each individual. Text becomes indicators, and null is missing."""
+    offset: _OffsetField | None = None
+    """For the null model: a number for each individual, or regenie's .loco."""
+    offsets: Annotated[list[TraitOffset], FIRST_FAULT] | None = None
+    """In place of `offset`: one for each trait."""
+    condition_on: _Names | None = None
+    """Sites whose dosages become covariates."""
+    keep: _KeepField | None = None
+    """The individuals to use: their ids; or their rows, counted from 0, if they have none."""
+    extract: _ExtractField | None = None
+    """The sites to use, likewise."""
+    weights: Annotated[Any, listed(float), or_dataset(as_weights)] | None = None
+    """For each site, in place of the Beta(1, 25) density of its minor allele frequency."""
+    annotations: _AnnotationsField | None = None
+    """A category for each site; or regenie's annotations, or SAIGE's group file."""
+    masks: (
+        Annotated[
+            Any,
+            ValidateAs(Annotated[list[ListedMask], FIRST_FAULT], list),
+            or_dataset(as_whole(io.read_masks)),
+        ]
+        | None
+    ) = None
+    """The categories to test together: a list, or regenie's mask definitions."""
+    max_frequency: Annotated[list[float], BeforeValidator(_as_list, float | list[float])] | None = (
+        None
+    )
+    """One or several cut-offs of the minor allele frequency. Each mask is tested at each."""
+    adjust_for_sex: bool = True
+    """For sites on X and Y, where `x` gives sexes."""
+    adjust_for_mutation_count: bool | None = None
+    """It is on by default for a MAF. For any other `x`, the count is the sum of a row."""
+    keep_relatives: bool = False
+    """By default one member is kept of each family that `x` links, unless there is an offset."""
     strata: _StrataField | None = None
-    """A group for each individual, such as a population. Labels are permuted within it."""
+    """A group for each individual, such as a population. Each is compared within itself."""
     sites: _Names | None = None
     """Names for the columns; or, where a dataset names them, the ones to test."""
     statistics: Annotated[list[str], statistics_of(CATALOGUE)] | None = None
-    """Which to report. `centered` and `hc_star` are given only on request."""
+    """Which to report. `skat_burden`, `centered` and `hc_star` are given only on request."""
     alternative: Alternative = "two_sided"
     """The direction for `magnetization` and `centered`; `greater` is more in the cases."""
     counted: Counted | None = None
@@ -95,7 +192,7 @@ class CohortOptions(Tested):
 
 
 class CohortTestRequest(CohortOptions):
-    """Calls, and the labels to test them against."""
+    """Calls, and the labels or the trait to test them against."""
 
     model_config = examples(
         {
@@ -106,9 +203,7 @@ class CohortTestRequest(CohortOptions):
     )
 
     x: _GenotypesField
-    """A row for each individual: 0/1, or dosages 0/1/2. Null is a missing call."""
-    labels: _LabelsField
-    """1 for each case, and 0 for each control."""
+    """A row for each individual: 0/1, or dosages from 0 to 2. Null is a missing call."""
 
 
 class ListedSet(Body):
@@ -139,7 +234,7 @@ class Windows(Body):
 
 
 class ScanJob(CohortOptions):
-    """A test of each of `sets`, `regions` or `windows`: of `x` and `labels`, or of `z`."""
+    """A test of each of `sets`, `regions` or `windows`: of a cohort in `x`, or of `z`."""
 
     model_config = examples(
         {
@@ -153,7 +248,6 @@ class ScanJob(CohortOptions):
 
     kind: Literal["scan"]
     x: _GenotypesField | None = None
-    labels: _LabelsField | None = None
     z: _ScoresField | None = None
     """Summary statistics, such as the output of PLINK 2 or regenie."""
     panel: _GenotypesField | None = None

@@ -3,6 +3,8 @@
 Parsing leaves a `DatasetRef` in the request and opens nothing. `resolve` then reads the files.
 """
 
+import contextlib
+import functools
 from collections.abc import Callable
 from typing import Annotated, Any, Literal, TypeAlias, TypeVar
 
@@ -11,6 +13,7 @@ from pydantic_core import core_schema
 
 from rareweak import InputError, data, io
 from rareweak.arrays import Floats
+from rareweak.data.messages import quoted
 from rareweak.errors import Location, describe_location
 from rareweak.io.reading_sets import RegionsFormat, SetsFormat
 from rareweak_service.problems import MalformedError
@@ -54,7 +57,14 @@ class DatasetRef(Body):
     _read: FieldReader = PrivateAttr()
 
 
-class LabelsRef(DatasetRef):
+class ColumnsRef(DatasetRef):
+    """A table with ids, of which several columns may be used."""
+
+    columns: list[str] | None = None
+    """Covariates, which by default are all but the ids; or several traits, in a scan."""
+
+
+class LabelsRef(ColumnsRef):
     """A column of labels with their ids, or the .fam of a PLINK dataset."""
 
     case: str | None = None
@@ -92,7 +102,12 @@ def resolve(request: Parsed, open_dataset: OpenDataset) -> Parsed:
         if name not in opened:
             opened[name] = open_dataset(name)
             references = (each for each in vars(body).values() if isinstance(each, DatasetRef))
-            columns = tuple(each.column or "" for each in references if each.dataset == name)
+            columns = tuple(
+                column
+                for each in references
+                if each.dataset == name
+                for column in _named_columns(each) or [""]
+            )
             opened[name].expected_columns = columns if len(columns) > 1 else ()
         return opened[name]
 
@@ -108,6 +123,8 @@ def resolve(request: Parsed, open_dataset: OpenDataset) -> Parsed:
                     faults.append(InputError(message, (*at, *error.location)))
             elif isinstance(value, Body):
                 changes[name] = with_data(value, (*location, name))
+            elif name == "offsets" and value:
+                changes[name] = [with_data(v, (*location, name, k)) for k, v in enumerate(value)]
         return body.model_copy(update=changes) if changes else body
 
     resolved: Parsed = with_data(request, ())
@@ -138,16 +155,42 @@ def as_matrix(reference: DatasetRef, dataset: io.Dataset, _body: Body) -> data.L
 
 
 def as_genotypes(reference: DatasetRef, dataset: io.Dataset, body: Body) -> data.Genotypes:
-    """Without the columns of the same table that are its labels and strata, which may be text."""
-    others = (vars(body).get(name) for name in ("labels", "strata"))
+    """Without the columns of the same table that are about its individuals, and may be text."""
+    others = (
+        vars(body).get(name) for name in ("labels", "trait", "strata", "covariates", "offset")
+    )
     shared = (o for o in others if isinstance(o, DatasetRef) and o.dataset == reference.dataset)
-    without = [other.column for other in shared if other.column]
+    without = [column for other in shared for column in _named_columns(other)]
     return io.read_genotypes(dataset, **_matrix_options(reference), without=without)
 
 
-def as_labels(reference: LabelsRef, dataset: io.Dataset, _body: Body) -> data.Labels:
+def as_labels(reference: LabelsRef, dataset: io.Dataset, _body: Body) -> object:
     case, control = reference.case, reference.control or ()
-    return io.read_labels(dataset, **_column_options(reference), case=case, control=control)
+    return _traits(
+        reference, functools.partial(io.read_labels, dataset, case=case, control=control)
+    )
+
+
+def as_trait(reference: ColumnsRef, dataset: io.Dataset, _body: Body) -> object:
+    return _traits(reference, functools.partial(io.read_trait, dataset))
+
+
+def as_covariates(reference: ColumnsRef, dataset: io.Dataset, _body: Body) -> data.Covariates:
+    columns = _listed_columns(reference) or ([reference.column] if reference.column else None)
+    return io.read_covariates(dataset, columns=columns, id_column=reference.id_column)
+
+
+def as_offset(reference: DatasetRef, dataset: io.Dataset, _body: Body) -> object:
+    return io.read_offset(dataset, **_column_options(reference))
+
+
+def as_weights(reference: DatasetRef, dataset: io.Dataset, _body: Body) -> data.SiteWeights:
+    return io.read_weights(dataset, column=reference.column)
+
+
+def as_whole(read: Callable[[io.Dataset], object]) -> FieldReader:
+    """For a reader that has no options."""
+    return lambda _reference, dataset, _body: read(dataset)
 
 
 def as_strata(reference: DatasetRef, dataset: io.Dataset, _body: Body) -> data.Strata:
@@ -167,6 +210,39 @@ def as_regions(reference: DatasetRef, dataset: io.Dataset, _body: Body) -> data.
         format=stated,
         counted_from=reference.counted_from,
     )
+
+
+def _traits(reference: ColumnsRef, read: Callable[..., object]) -> object:
+    """One, or several by name. A `column` with commas is a list, unless it is one header."""
+    options, names = _column_options(reference), _listed_columns(reference)
+    if not names and "," in (reference.column or ""):
+        with contextlib.suppress(InputError):
+            return read(**options)
+        names = _named_columns(reference)[1:]
+    if not names:
+        return read(**options)
+    if len(set(names)) < len(names) or not all(names):
+        raise InputError("each of its columns must be named, and only once.")
+    found = {}
+    for name in names:
+        try:
+            found[name] = read(**options | {"column": name})
+        except InputError as error:
+            raise InputError(f"for {quoted(name)}, {error}", error.location) from None
+    return found
+
+
+def _listed_columns(reference: ColumnsRef) -> list[str] | None:
+    if reference.columns and reference.column:
+        raise InputError("give column or columns, and not both.")
+    return reference.columns
+
+
+def _named_columns(reference: DatasetRef) -> list[str]:
+    """Every header that it may stand for."""
+    if not (column := reference.column):
+        return getattr(reference, "columns", None) or []
+    return [column, *map(str.strip, column.split(","))] if "," in column else [column]
 
 
 def _column_options(reference: DatasetRef) -> dict[str, Any]:

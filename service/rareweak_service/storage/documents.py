@@ -8,7 +8,8 @@ import sqlalchemy as sql
 from rareweak_service.problems import HttpError
 from rareweak_service.storage.tables import documents
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Version 2 changed the parts of a scan. All else that version 1 stored is read as it is."""
 
 Role: TypeAlias = Literal["request", "chunk", "result"]
 
@@ -37,7 +38,7 @@ def stored_chunks(connection: sql.Connection, job: str) -> set[int]:
 
 
 def drop_chunks(connection: sql.Connection, job: str) -> None:
-    """Delete a job's chunks, once its result has been stored."""
+    """Delete a job's chunks."""
     connection.execute(documents.delete().where(_of(job, "chunk")))
 
 

@@ -24,7 +24,7 @@ from rareweak.lazy import pl
 _MAGIC = (b"##fileformat=VCF", b"BCF\x02")
 _BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 
-_CODING = 2
+_CODING = 3
 """In the name of a copy's folder. Raise it whenever a copy's content changes."""
 _FIRST_CODING = ("done", "calls", "sites", "individuals")  # these lay in the scratch folder itself
 
@@ -33,6 +33,7 @@ _FIRST_HAS_IT = 4
 _UNPHASED = 8
 _NO_DOSAGE = 0xFFFF
 _ABSENT = -2  # what htslib gives as the second allele of a haploid call
+_X = ("X", "CHRX", "23", "CHR23")
 _ROUNDING = 1.005  # of the dosages of a file with few digits
 _COLUMNS = calls.SITE_COLUMNS | {"failed": bool, "lacks_ploidy": bool}
 
@@ -69,6 +70,23 @@ class _CopiedHaplotypes(_CopiedCalls):
         return np.stack([first, second], axis=2).reshape(len(codes), self.shape[0])
 
 
+class _PloidiesOnX:
+    """Each individual's calls on X, and how many are haploid, which shows their sex."""
+
+    def __init__(self, individuals: int) -> None:
+        self._called, self._haploid = np.zeros((2, individuals), dtype=np.int64)
+
+    def add(self, first: NDArray[Any], second: NDArray[Any]) -> None:
+        self._called += first >= 0
+        self._haploid += (first >= 0) & (second == _ABSENT)
+
+    def sexes(self) -> pl.Series:
+        """A male is diploid in the pseudo-autosomal regions, and a female haploid at a deletion."""
+        shares = self._haploid / np.maximum(self._called, 1)
+        sexes = pl.Series(np.where(shares > shares.max() / 2, "male", "female"))
+        return sexes.set(pl.Series((self._called == 0) | (shares.max() == 0)), None)
+
+
 def _copies(codes: NDArray[np.int8]) -> NDArray[np.int8]:
     """0, 1 or 2, and -1 for missing."""
     copies = codes + 1
@@ -87,7 +105,7 @@ def _recognise(start: FileStart) -> bool:
 def _genotypes(dataset: Dataset, selection: Selection, haplotypes: bool = False) -> Genotypes:
     """Copies of ALT; each ALT of a variant is a site."""
     path = _copy_once(dataset, bool(selection.dosages))
-    ids = pl.read_parquet(path.with_name("individuals"), glob=False).to_series()
+    ids, sexes = pl.read_parquet(path.with_name("individuals"), glob=False)
     listed = pl.read_parquet(path.with_name("sites"), glob=False)
     sites = calls.SiteList(listed, selection)
     _require_ploidy(listed, sites.places)
@@ -95,11 +113,12 @@ def _genotypes(dataset: Dataset, selection: Selection, haplotypes: bool = False)
     if not haplotypes:
         source = _CopiedCalls(dataset, path, len(ids), records, selection.dosages is False)
     elif path.name == "GT":
-        ids = pl.Series([f"{name}_{copy}" for name in ids for copy in (1, 2)])
+        ids, sexes = pl.Series([f"{name}_{copy}" for name in ids for copy in (1, 2)]), sexes[:0]
         source = _CopiedHaplotypes(dataset, path, len(ids), records)
     else:
         raise InputError("haplotypes are read from GT, and not from dosages.")
-    return sites.genotypes(dataset, source, pedigree(None, ids), {"calls": path.name})
+    people = pedigree(None, ids, sex=None if sexes.is_null().all() else sexes)
+    return sites.genotypes(dataset, source, people, {"calls": path.name})
 
 
 def _require_ploidy(listed: pl.DataFrame, places: Ints) -> None:
@@ -169,7 +188,6 @@ def _copy(path: Path, folder: Path, prefers_dosages: bool) -> None:
     with contextlib.closing(reader):
         if not reader.samples:
             raise InputError("the VCF has no samples.")
-        pl.DataFrame({"id": reader.samples}).write_parquet(folder / "individuals")
         has_dosages = any(_declares_dosages(line.info()) for line in reader.header_iter())
         if prefers_dosages and not has_dosages:
             raise InputError("it has no dosages: its header has no FORMAT DS of Type=Float.")
@@ -178,8 +196,11 @@ def _copy(path: Path, folder: Path, prefers_dosages: bool) -> None:
             raise InputError("the VCF has no variants.")
         of_dosages = prefers_dosages or (has_dosages and "GT" not in first.FORMAT)
         with (folder / ("DS" if of_dosages else "GT")).open("wb") as file:
-            rows = _sites(itertools.chain([first], variants), file, of_dosages)
+            ploidies = _PloidiesOnX(len(reader.samples))
+            rows = _sites(itertools.chain([first], variants), file, of_dosages, ploidies)
             calls.frame_of(rows, _COLUMNS).write_parquet(folder / "sites")
+        people = pl.DataFrame({"id": reader.samples, "sex": ploidies.sexes()})
+        people.write_parquet(folder / "individuals")
 
 
 def _declares_dosages(line: dict[str, str]) -> bool:
@@ -202,7 +223,9 @@ def _variants(reader: Any) -> Iterator[Any]:
         yield variant
 
 
-def _sites(variants: Iterator[Any], file: BinaryIO, of_dosages: bool) -> Iterator[tuple[Any, ...]]:
+def _sites(
+    variants: Iterator[Any], file: BinaryIO, of_dosages: bool, ploidies: _PloidiesOnX
+) -> Iterator[tuple[Any, ...]]:
     """A row of `_COLUMNS` for each ALT. The calls of those that are alleles go to `file`."""
     for number, variant in enumerate(variants, 1):
         try:
@@ -214,6 +237,8 @@ def _sites(variants: Iterator[Any], file: BinaryIO, of_dosages: bool) -> Iterato
             elif wanted:
                 alleles = _alleles(variant, len(alts))
                 file.writelines(_call_codes(*alleles, allele).data for allele in wanted)
+            if wanted and variant.CHROM.upper() in _X and "GT" in variant.FORMAT:
+                ploidies.add(*_alleles(variant, len(alts))[:2])
             place, marks = (variant.CHROM, variant.ID, variant.POS), variant.FILTER is not None
             yield from ((*place, alt, variant.REF, marks, lacks_ploidy) for alt in alts)
         except UnicodeDecodeError:

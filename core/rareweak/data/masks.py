@@ -11,10 +11,10 @@ from rareweak.arrays import Ints
 from rareweak.data import Annotations, InputFile, LeftOut, Masks
 from rareweak.data.messages import listing, quoted
 from rareweak.data.origin import input_files
+from rareweak.data.set_columns import SiteSet, columns_by_set, count_by_set, set_indices
 from rareweak.data.site_lookup import locate
 from rareweak.errors import invalid
 from rareweak.lazy import pl
-from rareweak.scans.site_sets import SiteSet, columns_by_set, count_by_set, set_indices
 
 UNANNOTATED = "NULL"
 """regenie's category for a member without an annotation, which a mask may take."""
