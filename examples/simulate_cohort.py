@@ -2,6 +2,7 @@
 
 It has 200 genes of 40 variants, and two populations that differ both in their allele frequencies
 and in their risk. In GENE40 one variant has a strong effect; in GENE130 many have weak ones.
+In GENE170, the variants that cause a loss of function lower LDL, which also rises with age.
 """
 
 import sys
@@ -35,8 +36,22 @@ variants = {
 }
 to_bed(folder / "study.bed", x, {"iid": ids, **variants})
 
-people = (f"{ids[k]}\t{int(is_case[k])}\t{'AB'[population[k]]}\n" for k in rng.permutation(PEOPLE))
-(folder / "people.tsv").write_text("IID\tdisease\tpopulation\n" + "".join(people))
+category = np.tile(["lof"] * 10 + ["missense", "synonymous", "missense"] * 10, GENES)
+category[effects.ravel() != 0] = "missense"
+annotations = (f"v{k}\tGENE{gene[k]}\t{category[k]}\n" for k in range(len(gene)))
+(folder / "annotations.txt").write_text("".join(annotations))
+(folder / "masks.txt").write_text("lof\tlof\ncoding\tlof,missense\n")
+
+age, knocked_out = (
+    rng.integers(40, 70, PEOPLE),
+    x[:, (gene == 170) & (category == "lof")].sum(axis=1),
+)
+ldl = 2 + 0.03 * age + 0.3 * population - 0.3 * knocked_out + rng.normal(0, 0.8, PEOPLE)
+people = (
+    f"{ids[k]}\t{int(is_case[k])}\t{'AB'[population[k]]}\t{age[k]}\t{ldl[k]:.2f}\n"
+    for k in rng.permutation(PEOPLE)
+)
+(folder / "people.tsv").write_text("IID\tdisease\tpopulation\tage\tldl\n" + "".join(people))
 genes = (
     f"chr{chromosome[k]}\t{start[k]}\t{start[k] + 25_000}\tGENE{gene[k]}\n"
     for k in range(0, len(gene), VARIANTS)

@@ -1,3 +1,4 @@
+import csv
 import json
 import re
 import subprocess
@@ -91,7 +92,8 @@ def test_the_tutorial(tmp_path):
     steps = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.DOTALL)
     environment = {"PATH": f"{Path(sys.executable).parent}:/usr/bin:/bin"}
     subprocess.run(["bash", "-ec", "".join(steps)], cwd=tmp_path, env=environment, check=True)
-    rows = [line.split("\t") for line in (tmp_path / "genes.tsv").read_text().splitlines()]
-    found = {row[0] for row in rows[1:] if float(row[rows[0].index("bonferroni")]) <= 0.05}
-    assert found == {"GENE40", "GENE130"}
+    with (tmp_path / "genes.tsv").open() as file:
+        genes = [row for row in csv.DictReader(file, delimiter="\t") if row["mask"] == "combined"]
+    found = {(row["id"], row["trait"]) for row in genes if float(row["bonferroni"]) <= 0.05}
+    assert found == {("GENE40", "disease"), ("GENE130", "disease"), ("GENE170", "ldl")}
     assert (tmp_path / "genes.png").exists()
