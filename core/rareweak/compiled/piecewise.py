@@ -37,18 +37,28 @@ def steps(knots: Floats, values: Floats) -> Floats:
 
 
 @kernel
-def interpolation(knots: Floats, values: Floats) -> Floats:
-    """The pieces of a function that joins the points, and is flat outside them."""
-    pieces = np.zeros((len(knots) + 1, 3))
+def interpolation(knots: Floats, values: Floats, tolerance: float) -> Floats:
+    """The pieces of a function that passes within `tolerance` of the points, and is flat outside.
+
+    Each piece goes to the furthest point that it can, since every piece costs time.
+    """
+    pieces, count, start = np.zeros((len(knots) + 1, 3)), 1, 0
     pieces[0, KNOT], pieces[0, INTERCEPT] = -np.inf, values[0]
-    for point in range(len(knots)):
-        slope = 0.0
-        if point + 1 < len(knots) and knots[point + 1] > knots[point]:
-            slope = (values[point + 1] - values[point]) / (knots[point + 1] - knots[point])
-        piece = pieces[point + 1]
-        piece[KNOT], piece[SLOPE] = knots[point], slope
-        piece[INTERCEPT] = values[point] - slope * knots[point]
-    return pieces
+    while start < len(knots):
+        end, slope, least, most = start + 1, 0.0, -np.inf, np.inf
+        for point in range(start + 1, len(knots)):
+            width, rise = max(knots[point] - knots[start], 1e-6), values[point] - values[start]
+            if not least <= rise / width <= most:
+                break
+            end, slope = point, rise / width
+            least, most = (
+                max(least, (rise - tolerance) / width),
+                min(most, (rise + tolerance) / width),
+            )
+        pieces[count, KNOT], pieces[count, SLOPE] = knots[start], slope
+        pieces[count, INTERCEPT] = values[start] - slope * knots[start]
+        count, start = count + 1, end
+    return pieces[:count]
 
 
 @kernel

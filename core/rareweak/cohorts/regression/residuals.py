@@ -26,6 +26,7 @@ _LEAST_SHUFFLE = 8192
 _ATOMS = 192
 _NEGLIGIBLE = 1e-32
 _LATENT_STEP = 0.25
+_TOLERANCE = 0.02  # of a quantile, in standard deviations
 
 
 class CarrierClasses(NamedTuple):
@@ -87,7 +88,7 @@ class BernoulliResiduals(ResidualLaw):
     def quantiles(self, classes: CarrierClasses) -> Piecewise:
         probabilities = self.probabilities[classes.people]
         starts, log_odds, values = _count_knots(classes.starts, probabilities, self._means(classes))
-        return _functions(starts, _normal_quantiles(log_odds), values, True)
+        return _functions(starts, _normal_quantiles(log_odds), values, np.empty(0))
 
 
 class ResampledResiduals(ResidualLaw):
@@ -141,7 +142,8 @@ class ResampledResiduals(ResidualLaw):
         starts, log_odds, values = _sum_knots(
             classes.starts, self._atoms, self._masses, pools, scales
         )
-        return _functions(starts, _normal_quantiles(log_odds), values, False)
+        tolerances = _TOLERANCE * np.sqrt(site_sums(classes.starts, scales**2))
+        return _functions(starts, _normal_quantiles(log_odds), values, tolerances)
 
 
 def _pools_by_scale(scales: Floats) -> Ints:
@@ -257,9 +259,13 @@ def _sum_knots(
 
 
 @kernel
-def _functions(starts: Ints, knots: Floats, values: Floats, is_discrete: bool) -> Piecewise:
+def _functions(starts: Ints, knots: Floats, values: Floats, tolerances: Floats) -> Piecewise:
+    """Without `tolerances`, they are step functions."""
     functions = []
     for index in range(len(starts) - 1):
         x, y = knots[starts[index] : starts[index + 1]], values[starts[index] : starts[index + 1]]
-        functions.append(piecewise.steps(x, y) if is_discrete else piecewise.interpolation(x, y))
+        if len(tolerances):
+            functions.append(piecewise.interpolation(x, y, tolerances[index]))
+        else:
+            functions.append(piecewise.steps(x, y))
     return piecewise.joined(functions)

@@ -22,6 +22,7 @@ _FIRST_OCTAVE, _OCTAVES = -22, 36
 _FIRST_Z = 0.03
 _TERMS = 6  # the three terms, for +t and for -t
 _SHRINKAGE = 2.0 ** (-np.arange(POINTS) / _PER_OCTAVE)  # the first t over each t
+_TOLERANCE = 0.005  # of sqrt(-log p), which is 5% of a p-value of 1e-12
 _LEAST_RISE = 0.25  # of sqrt(-log p), from one knot to the next
 
 
@@ -119,7 +120,7 @@ def two_sided_tail(sums: Singles, deviation: float) -> Floats:
         if is_due and x > knots[-1] * 1.001:
             knots.append(x)
             roots.append(root)
-    return piecewise.interpolation(np.array(knots), np.array(roots))
+    return piecewise.interpolation(np.array(knots), np.array(roots), _TOLERANCE)
 
 
 @inline
