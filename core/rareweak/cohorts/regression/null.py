@@ -77,13 +77,14 @@ class ResidualNull(CohortNull):
         state[0, : self._class_count] = self._law.observed_sums(self._classes)[:, np.newaxis]
         rows = draws.scores_of(self._map, self.masks, state)
         found, true = rows[0, :, 0], np.append(sites.scores, self.masks.sums(sites.scores))
-        if sites.model.log_odds is None:
-            # Call rates may follow a quantitative trait. The true scores are centred for that, and
-            # are here scaled for it too. The smaller of the two versions is valid on both counts.
-            spreads, starts = sites.excess_spreads(), self.masks.starts
+        if sites.model.log_odds is None and len(sites.carriers.missing):
+            # Call rates may follow a quantitative trait, and so scores are centred and scaled for
+            # them. That may only shrink a score, or it could pass all that can be drawn.
+            (shifts, spreads), starts = sites.call_rate_effects(), self.masks.starts
             of_masks = np.add.reduceat(spreads[self.masks.sites], starts[:-1]) / np.diff(starts)
-            true /= np.append(spreads, of_masks.repeat(2))
-            found = np.where(np.abs(true) < np.abs(found), true, found)
+            spreads = np.append(spreads, of_masks.repeat(2))
+            allowed = (found + np.append(shifts, self.masks.sums(shifts))) / spreads
+            found, true = np.where(np.abs(allowed) < np.abs(found), allowed, found), true / spreads
         has_remainder = np.logical_or.reduceat(
             sites.has_remainder[self.masks.sites], self.masks.starts[:-1]
         ).repeat(2)

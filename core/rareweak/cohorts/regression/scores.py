@@ -87,12 +87,16 @@ class RegressionScores:
         """Whether the draws are a count of cases, whose exact law gives the site's p-value."""
         self.has_remainder &= ~self.is_counted
 
-    def excess_spreads(self) -> Floats:
-        """How much more the residuals vary among those who are called, and so could be carriers,
-        than among everyone: a ratio of standard deviations, and at least 1."""
-        carriers, squares = self.carriers, self.model.squared_residuals
-        lost = sums_over(carriers.missing_starts, carriers.missing, squares)
-        return np.sqrt(np.maximum((1 - lost) * carriers.individuals / carriers.called, 1))
+    def call_rate_effects(self) -> tuple[Floats, Floats]:
+        """What the missing calls add to each score. And how much more the residuals vary among
+        those who are called than among everyone: a ratio of standard deviations, and at least 1."""
+        carriers, model = self.carriers, self.model
+        total, lost = (
+            sums_over(carriers.missing_starts, carriers.missing, values)
+            for values in (model.residuals, model.squared_residuals)
+        )
+        ratios = (1 - lost) * carriers.individuals / carriers.called
+        return self.means * total, np.sqrt(np.maximum(ratios, 1))
 
     def tails(self) -> Piecewise:
         """For each site, sqrt(-log p) as a function of the size of its score."""
