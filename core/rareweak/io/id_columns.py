@@ -14,10 +14,10 @@ from rareweak.lazy import pl
 
 _MOST_ANNOTATIONS = 30  # ids are not sought further to the right
 _STANDARD = re.compile(
-    r"e?id|sample[_. ]?(id|name)?|tumor_sample_barcode|snp[_. ]?(id)?|rs[_. ]?id"
+    r"e?id|f\.eid|sample[_. ]?(id|name)?|tumor_sample_barcode|snp[_. ]?(id)?|rs[_. ]?id"
 )
 _OF_SITES = re.compile(r"(snp|rs|variant|marker|site|gene)[_. ]?(id|name)?")
-_OF_RELATIVES = re.compile(r"fid|(fam(ily)?|father|mother|[pm]at(ernal)?|pedigree)[_. ]?id")
+_OF_RELATIVES = re.compile(r"fid|(fam(ily)?|fat(her)?|mot(her)?|[pm]at(ernal)?|pedigree)[_. ]?id")
 _SUMMARIES = ("total", "sum", "mean", "average")
 
 
@@ -72,8 +72,7 @@ def find_ids(
         found = 0 if of_people else _of_text(table, taken)
     others = {found, family, *table.of_types("0")}
     if table.header and found is not None:
-        names = enumerate(table.names[:_MOST_ANNOTATIONS])
-        others |= {k for k, name in names if _OF_RELATIVES.fullmatch(name)}
+        others |= _of_relatives(table)
         others |= {0} if table.names[0] in CORNERS else set()
     return IdColumns(found, family, [column for column in range(width) if column not in others])
 
@@ -91,7 +90,14 @@ def _by_header(table: TextTable, of_people: bool, taken: Collection[int]) -> int
     }
     standard = [column for column, name in names.items() if _STANDARD.fullmatch(name)]
     candidates = standard or ([0] if table.names[0] in CORNERS else list(names))
-    return _only(table, candidates) if candidates else _of_text(table, taken)
+    if candidates:
+        return _only(table, candidates)
+    return _of_text(table, {*taken, *_of_relatives(table)})
+
+
+def _of_relatives(table: TextTable) -> set[int]:
+    names = enumerate(table.names[:_MOST_ANNOTATIONS])
+    return {column for column, name in names if _OF_RELATIVES.fullmatch(name)}
 
 
 def _of_text(table: TextTable, taken: Collection[int]) -> int | None:

@@ -13,13 +13,17 @@ from rareweak.io import text
 from rareweak.lazy import pl
 
 _ID_NAME = re.compile(
-    r"[ie]?id|.*[_. ]id|name|.*barcode|(sample|individual|subject|patient|person|participant|donor"
-    r"|haplotype|snp|rs|variant|marker|site|gene)[_. ]?(id|name)?"
+    r"[ie]?id|f\.eid|indi?v?id|.*[_. ]id|name|.*barcode"
+    r"|(sample|individual|subject|patient|person|participant|donor|haplotype"
+    r"|snp|rs|variant|marker|site|gene)[_. ]?(id|name)?"
 )
 _SPOILED_NUMBER = re.compile(r"\W?\d*[.,]?\d+\W*\w?")
 
 CORNERS = ("", "unnamed: 0")
 MISSING = ("", "na", "nan", "n/a", "#n/a", "null", "none", ".")
+NO_NAME = (".", "-", "NA", "N/A", "#N/A", "NaN")
+"""In place of a gene or a set. The letter case matters, since flies have the genes na and nan."""
+MAF_HEADERS = ("tumor_sample_barcode", "hugo_symbol", "variant_classification")
 MINUS = "\N{MINUS SIGN}"
 TRUTHS = {"true": "1", "false": "0"}
 
@@ -50,6 +54,8 @@ class TableLayout(NamedTuple):
     """Those that `cells` holds, if not all were read."""
     is_trimmed: bool = False
     """Whether no cell can have white space around it."""
+    maf_header: str | None = None
+    """Its line, if it is a MAF."""
 
 
 def plain(name: str) -> str:
@@ -62,6 +68,10 @@ def names_ids(name: str) -> bool:
     return bool(_ID_NAME.fullmatch(plain(name)))
 
 
+def is_maf_header(line: str) -> bool:
+    return set(MAF_HEADERS) <= set(map(plain, line.split("\t")))
+
+
 def is_number(cell: str) -> bool:
     """Or missing, which any numeric column may be."""
     try:
@@ -71,12 +81,22 @@ def is_number(cell: str) -> bool:
     return True
 
 
-def find(lines: pl.DataFrame, also: Sequence[str] | None) -> TableLayout:
-    """A first row that holds one of the names `also` is a header. None says that none is."""
+def find(
+    lines: pl.DataFrame, also: Sequence[str] | None, any_space: bool = False, ends_line: bool = True
+) -> TableLayout:
+    """A first row that holds one of the names `also` is a header. None says that none is.
+
+    With `any_space`, tabs and spaces may mix. `ends_line` says that the text has its last line end.
+    """
     lines = lines.filter(~pl.col("text").str.contains(_COMMENT))
     if lines.is_empty():
         raise InputError("the file has only comments.")
-    separator, width = _separator(lines["text"].head(_SAMPLE).to_list())
+    maf_header = next(filter(is_maf_header, lines["text"].head(_SAMPLE)), None) if also else None
+    if maf_header:
+        header_row = lines.filter(text=maf_header).head(1)
+        below = lines.filter(pl.col("number") > header_row["number"][0])
+        lines = pl.concat([header_row, _maf_rows(below, maf_header, ends_line)])
+    separator, width = _separator(lines["text"].head(_SAMPLE).to_list(), any_space)
     lines = _with_single_spaces(lines, separator)
     rows = [_fields(line, separator) for line in lines["text"].head(_SAMPLE)]
     start, header, dialect, types = 0, None, None, None
@@ -97,7 +117,22 @@ def find(lines: pl.DataFrame, also: Sequence[str] | None) -> TableLayout:
     if header == _counted(end - first):  # pandas' names for columns that have none
         header = None
     cells, fields = cells if end - first == width else cells[:, first:end], list(range(first, end))
-    return TableLayout(header, cells, body["number"], separator, fields, width, dialect, types)
+    found = TableLayout(header, cells, body["number"], separator, fields, width, dialect, types)
+    return found._replace(maf_header=maf_header)
+
+
+def _maf_rows(lines: pl.DataFrame, header: str, ends_line: bool) -> pl.DataFrame:
+    """MAFs are often joined with their headers, and cBioPortal's rows may omit empty last cells.
+
+    A row is left short, to be refused, if it lacks a cell that every MAF has, or its line end.
+    """
+    names, line = [plain(name) for name in header.split("\t")], pl.col("text")
+    width = line.str.count_matches("\t", literal=True).cast(pl.Int64) + 1
+    is_short = width.is_between(max(map(names.index, MAF_HEADERS)) + 1, len(names) - 1)
+    is_short &= (pl.col("number") < pl.col("number").max()) | ends_line
+    lacking = pl.when(is_short).then(len(names) - width).otherwise(0)
+    padded = line + pl.lit("\t" * len(names)).str.slice(0, lacking)
+    return lines.filter(line != header, ~line.str.starts_with("#")).with_columns(padded)
 
 
 def continued(
@@ -105,12 +140,15 @@ def continued(
 ) -> tuple[TableLayout | None, int]:
     """Some columns of a later piece that starts at line `number`, and its count of lines."""
     separator, width = top.separator, top.line_width
-    if count := _count_plain_rows(content, separator, width):
+    repeats_header = top.maf_header is not None and top.maf_header.encode() in content
+    if not repeats_header and (count := _count_plain_rows(content, separator, width)):
         top = top._replace(is_trimmed=True)
         numbers = pl.int_range(number, number + count, dtype=pl.UInt32, eager=True)
     else:
         count, lines = text.count_lines(content), text.split_lines(content, number)
         lines = _with_single_spaces(lines.filter(~pl.col("text").str.contains(_COMMENT)), separator)
+        if top.maf_header:
+            lines = _maf_rows(lines, top.maf_header, content.endswith(text.LINE_ENDS))
         if lines.is_empty():
             return None, count
         content, numbers = _checked(lines, separator, width), lines["number"]
@@ -192,14 +230,31 @@ def _fields(line: str, separator: str) -> list[str]:
         raise InputError("a quoted cell is too long; is a quote left open?") from None
 
 
-def _separator(sample: list[str]) -> tuple[str, int]:
+def _separator(sample: list[str], any_space: bool) -> tuple[str, int]:
     """The first that cuts most lines into several cells, and the usual number of those."""
     for separator in "\t;, ":
         widths = Counter(len(_fields(line, separator)) for line in reversed(sample))
         width = widths.most_common(1)[0][0]
         if width > 1:
-            return separator, width
+            return _with_any_space(sample, widths, any_space) or (separator, width)
     return "\t", 1
+
+
+def _with_any_space(
+    sample: list[str], widths: Counter[int], is_plinks: bool
+) -> tuple[str, int] | None:
+    """PLINK lets spaces and tabs mix, in its own files and in those with its header.
+
+    Spaces also part the cells if the only commas are inside numbers, below a header without any.
+    """
+    first = sample[0].split()
+    is_plinks |= "iid" in map(plain, first) and not re.search("[,;]", sample[0])
+    is_even = all(len(line.split()) == len(first) for line in sample)
+    is_new = len(first) > 1 and widths.keys() != {len(first)}
+    marked = [word for line in sample for word in line.split() if re.search("[,;]", word)]
+    has_decimals = bool(marked) and not re.search("[\t,]", sample[0])
+    has_decimals = has_decimals and all(map(is_number, marked))
+    return (" ", len(first)) if (is_plinks or has_decimals) and is_even and is_new else None
 
 
 def _top(
@@ -266,14 +321,39 @@ def _top(
 
 def _checked(body: pl.DataFrame, separator: str, width: int) -> bytes:
     """The lines as one text, if each has `width` cells."""
-    unquoted = body["text"].str.replace_all(r'"[^"]*"', "")
+    lines = _with_paired_quotes(body, separator)
+    unquoted = lines.str.replace_all(r'"[^"]*"', "")
     widths = unquoted.str.count_matches(separator, literal=True) + 1
     if (widths != width).any():
         row = int((widths != width).arg_true()[0])
         line = body["number"][row]
         raise InputError(f"line {line} has {widths[row]} cells, where most have {width}.")
-    content: bytes = body["text"].str.join("\n").cast(pl.Binary).item()
+    content: bytes = lines.str.join("\n").cast(pl.Binary).item()
     return content
+
+
+def _with_paired_quotes(body: pl.DataFrame, separator: str) -> pl.Series:
+    """The lines, in which a cell with a quote of its own, such as 5" end, is put in quotes."""
+    lines = body["text"]
+    if not lines.str.contains('"', literal=True).any():
+        return lines
+    gap = "" if separator == " " else " *"
+    opened = f'{gap}"([^"]|"")*'
+    cell = f'({opened}"{gap}|[^"{separator}]*)'
+    odd = (~lines.str.contains(f"^({cell}{separator})*{cell}$")).arg_true()
+    any_cell = f'({cell}|[^" {separator}][^{separator}]*)'
+    is_open = lines.gather(odd).str.contains(f"^({any_cell}{separator})*{opened}$")
+    if is_open.any():
+        raise InputError(
+            f"line {body['number'][odd.filter(is_open)[0]]} opens a quote and does not close it. "
+            "If a cell has a line break, remove that."
+        )
+    mended = [separator.join(map(_in_quotes, _fields(line, separator))) for line in lines[odd]]
+    return lines.clone().scatter(odd, pl.Series(mended, dtype=pl.String))
+
+
+def _in_quotes(cell: str) -> str:
+    return '"{}"'.format(cell.replace('"', '""')) if cell else ""
 
 
 def _cells(

@@ -48,6 +48,7 @@ FORMATS: list[FileFormat] = [
     table.FAM,
     table.PSAM,
     regenie_predictions.FORMAT,
+    table.PED,
     bed.FORMAT,
     *SELF_EVIDENT,
     gmt.FORMAT,

@@ -36,6 +36,11 @@ class TextTable:
         """All of a `TableFile`."""
         return TableFile(path, limit, also).read()
 
+    @classmethod
+    def of_words(cls, path: Path, limit: int) -> TextTable:
+        """A file without a header in which, as in a .bim or a .fam, spaces and tabs may mix."""
+        return TableFile(path, limit, None, any_space=True).read()
+
     def where(self, kept: pl.Series) -> TextTable:
         numbers = self._layout.line_numbers.filter(kept)
         return TextTable(self._layout._replace(cells=self.cells.filter(kept), line_numbers=numbers))
@@ -154,11 +159,14 @@ def _has_decimal_commas(cells: pl.Series, words: pl.Series) -> bool:
 class TableFile:
     """`top` is its first piece, which shows the columns. For a small file that is all of it."""
 
-    def __init__(self, path: Path, limit: int, also: Sequence[str] | None = ()) -> None:
+    def __init__(
+        self, path: Path, limit: int, also: Sequence[str] | None = (), any_space: bool = False
+    ) -> None:
         """A first row that holds one of the names `also` is a header. None says that none is."""
         self._path, self._limit = path, limit
         first = next(text.whole_lines(path, limit), text.TextPiece(b"", 0, True))
-        self._layout = layout.find(text.first_lines(first.content), also)
+        ends_line = first.content.endswith(text.LINE_ENDS)
+        self._layout = layout.find(text.first_lines(first.content), also, any_space, ends_line)
         self._rest = None if first.is_last else (first.end, text.count_lines(first.content) + 1)
         self._latest: tuple[set[int], TextTable] | None = None
         self.top = TextTable(self._layout)

@@ -17,6 +17,7 @@ from rareweak.lazy import pl
 
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 PIECE_BYTES = 2**22
+LINE_ENDS = (b"\n", b"\r")
 
 _GZIP_MAGIC = b"\x1f\x8b"
 _LEAST_FIRST_LINES = 50

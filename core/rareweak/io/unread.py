@@ -36,6 +36,7 @@ _SIGNATURES = (
     (rb"\x80[\x02-\x05]", "a Python pickle", "Save its table as CSV, or its array by numpy.save"),
     (rb"SQLite format 3\x00", "an SQLite database", "Run: sqlite3 -csv -header FILE QUERY"),
     (rb"COREARRAYx0A", "a GDS file", "In R: SeqArray::seqGDS2VCF(FILE, 'calls.vcf.gz')"),
+    (rb"sav\x00", "a SAV file", "Run: sav export FILE calls.vcf"),
     (rb"BAM\x01|CRAM[\x01-\x04]", "aligned reads (BAM or CRAM)", "Call variants, and give the VCF"),
     (rb"(TBI|CSI)\x01", "an index (.tbi or .csi)", "Give the file that it indexes"),
     (rb"%PDF-\d", "a PDF document", "Give its table as CSV or TSV"),
@@ -48,6 +49,19 @@ _SIGNATURES = (
 )
 _SOUGHT_BYTES = 2**16
 
+_TEXT_GENOTYPES = {
+    ".ped": ("PLINK's .ped", "--pedmap PREFIX"),
+    ".tped": ("PLINK's .tped", "--tfile PREFIX"),
+    ".traw": (
+        "PLINK's .traw",
+        "--import-dosage FILE skip0=1 skip1=2 chr-col-num=1 pos-col-num=4 "
+        "ref-first id-delim=_ --fam FAM",
+    ),
+    ".gen": ("an Oxford .gen", "--gen FILE ref-first --sample SAMPLE"),
+    ".haps": ("an Oxford .haps", "--haps FILE ref-first --sample SAMPLE"),
+}
+_TRAW_HEADER = b"CHR\tSNP\t(C)M\tPOS\tCOUNTED\tALT\t"
+
 
 def refuse(start: bytes) -> None:
     """Raise an error if a file that starts so, after decompression, has one of these formats."""
@@ -56,4 +70,21 @@ def refuse(start: bytes) -> None:
         return
     for signature, name, conversion in _SIGNATURES:
         if re.match(signature, start, re.DOTALL):
-            raise InputError(f"it is {name}, which rareweak does not read. {conversion}.")
+            raise _error(name, conversion)
+
+
+def refuse_text_genotypes(suffix: str, start: bytes) -> None:
+    """With alleles coded as numbers these would pass as tables, and their positions as calls."""
+    suffix = ".traw" if start.startswith(_TRAW_HEADER) else suffix
+    if suffix in _TEXT_GENOTYPES:
+        raise text_genotypes_error(suffix)
+
+
+def text_genotypes_error(suffix: str) -> InputError:
+    """It names the format with this suffix, and the command that converts it."""
+    name, options = _TEXT_GENOTYPES[suffix]
+    return _error(name, f"Run: plink2 {options} --make-pgen")
+
+
+def _error(name: str, conversion: str) -> InputError:
+    return InputError(f"it is {name}, which rareweak does not read. {conversion}.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -23,6 +24,12 @@ def is_variant_id(word: str) -> bool:
     return bool(_VARIANT_ID.fullmatch(word))
 
 
+def members_in(cell: str) -> list[str]:
+    """The cell; or its parts, if it is variant ids with commas between."""
+    parts = [part.strip() for part in cell.strip(",").split(",")]
+    return parts if "," in cell and all(map(is_variant_id, parts)) else [cell]
+
+
 def first_lines(start: FileStart) -> list[str]:
     """Those to recognise a format by: without comments, or a word that may have been cut."""
     content = start.content.decode("utf-8-sig", errors="replace")
@@ -32,6 +39,12 @@ def first_lines(start: FileStart) -> list[str]:
         content = content[: max(map(content.rfind, "\t ,\n")) if is_long else cut]
     lines = [line.rstrip() for line in content.splitlines() if not line.startswith("#")]
     return [line for line in lines if line][:_FIRST_LINES]
+
+
+def commented_header(start: FileStart) -> str:
+    """The last of the comments at the top, or nothing."""
+    lines = start.content.decode("utf-8-sig", errors="replace").splitlines()
+    return ["", *itertools.takewhile(lambda line: line.startswith("#"), lines)][-1]
 
 
 def all_start_with(start: FileStart, pattern: str) -> bool:

@@ -25,6 +25,10 @@ def regions(dataset: Dataset, selection: Selection) -> Regions:
         blocks = table.find("blocksizes"), table.find("blockstarts", "chromstarts")
         if blocks[0] is not None and blocks[1] is not None:
             found = _in_blocks(found, table, blocks[0], blocks[1])
+    elif parsed.has_sam_header and table.cells.width == 5:
+        first = 1 if selection.counted_from is None else selection.counted_from
+        columns = RegionColumns(0, 1, 2, 4)
+        found = region_table.of_columns(dataset, table, columns, first, "interval_list")
     elif not selection.format and _is_gene_loc(parsed, is_bed):
         found = magma_gene_loc.of_table(dataset, selection, table)
     else:

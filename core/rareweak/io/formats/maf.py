@@ -11,11 +11,12 @@ import scipy
 from rareweak.data import Genotypes, LeftOut
 from rareweak.data.messages import quoted
 from rareweak.errors import InputError
+from rareweak.io import layout
 from rareweak.io.dataset import Contents, Dataset, first_names
 from rareweak.io.tables import TextTable
 from rareweak.lazy import pl
 
-HEADERS = ("tumor_sample_barcode", "hugo_symbol", "variant_classification")
+HEADERS = layout.MAF_HEADERS
 
 _NON_SILENT = (
     *("frame_shift_del", "frame_shift_ins", "in_frame_del", "in_frame_ins", "missense_mutation"),

@@ -83,7 +83,7 @@ def _phenotype(dataset: Dataset, _selection: Selection) -> Phenotype:
 
 def _six_columns(path: Path, suffix: str, limit: int) -> TextTable:
     try:
-        table = TextTable.read(path, limit, also=None)
+        table = TextTable.of_words(path, limit)
         if table.cells.width != 6:
             raise InputError(f"its lines have {table.cells.width} columns, not 6.")
     except InputError as error:

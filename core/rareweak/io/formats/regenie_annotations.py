@@ -22,6 +22,8 @@ def _recognise(start: FileStart) -> bool:
     rows = [line.split() for line in words.first_lines(start)]
     if not rows or any(len(row) < 3 or layout.is_number(row[2]) for row in rows[:1]):
         return False
+    if _has_other_header(start):
+        return False
     if start.suffix in (".annotations", ".annotation", ".anno"):
         return True
     return all(
@@ -31,6 +33,12 @@ def _recognise(start: FileStart) -> bool:
         and all(map(layout.is_number, row[4:]))
         for row in rows
     )
+
+
+def _has_other_header(start: FileStart) -> bool:
+    """One that looks like a comment, as VEP's does, and whose second column is not the set."""
+    names = [layout.plain(name) for name in words.commented_header(start).split()]
+    return len(names) > 2 and names[0] in VARIANT_HEADERS and names[1] not in SET_HEADERS
 
 
 def _lines(dataset: Dataset) -> pl.DataFrame:

@@ -24,10 +24,13 @@ _ENDS = ("chromend", "txend", "gene end (bp)", "end_position", "end", "stop", "g
 _NAMES = (
     *("name", "id", "gene", "gene_name", "symbol", "gene_symbol"),
     *("gene name", "external_gene_name", "hgnc_symbol", "hgnc symbol"),
+    *("genename", "genesymbol", "gene symbol", "hugo_symbol", "region", "region_id", "locus"),
 )
 _GENE_IDS = ("gene_id", "gene stable id", "ensembl_gene_id", "ensgid", "geneid")
 
 _BED_SETTINGS = r"^(track\s+\w+=|browser\s)"
+_SPACED_ROW = r"^\S+ +\d+ +\d+( [^\t]*)?$"
+_UCSC_PREFIX = r"\b\w+\.\w+\.(\w+)"  # as in hg38.knownGene.chrom
 _TOP = 200
 
 
@@ -51,10 +54,13 @@ class RegionText(NamedTuple):
     """The lines above the table that are not comments."""
     has_bed_settings: bool
     """A `track` or `browser` line."""
+    has_sam_header: bool
+    """As Picard's interval list has."""
 
 
 def is_header(line: str) -> bool:
     """Whether a line names a chromosome, a start and an end."""
+    line = re.sub(_UCSC_PREFIX, r"\1", line)
     separators = r"[\t,;]" if re.search(r"[\t,;]", line) else r"\s"
     cells = {layout.plain(cell.strip(' "')).strip() for cell in re.split(separators, line)}
     return all(cells.intersection(names) for names in (_CHROMOSOMES, _STARTS, _ENDS))
@@ -64,15 +70,19 @@ def parse(dataset: Dataset) -> RegionText:
     """Only known names make a header, and a line with a position is never a title."""
     lines = text.lines(dataset.path, dataset.limit)
     is_setting = lines["text"].str.contains(_BED_SETTINGS)
-    lines = lines.filter(~is_setting)
+    is_sam = lines["text"].str.contains("^@(HD|SQ|RG|PG|CO)\t")
+    lines = lines.filter(~is_setting & ~is_sam)
     top = next((k for k, line in enumerate(lines["text"][:_TOP]) if is_header(line)), None)
     is_comment = pl.col("text").str.contains('^"?#')
     if top is not None:
-        header = lines[top].with_columns(pl.col("text").str.replace(r"^#+\s*", "#"))
+        short = pl.col("text").str.replace_all(_UCSC_PREFIX, "$1")
+        header = lines[top].with_columns(short.str.replace(r"^#+\s*", "#"))
         body = pl.concat([header, lines[top + 1 :].filter(~is_comment)])
         titles = lines[:top].filter(~is_comment)["text"].to_list()
     else:
-        body = lines.filter(~is_comment)
+        # BED may part its cells by spaces on one line and by tabs on the next.
+        tabbed = pl.when(pl.col("text").str.contains(_SPACED_ROW)).then(_tabs_for_spaces())
+        body = lines.filter(~is_comment).with_columns(tabbed.otherwise("text"))
         has_tabs = body["text"].str.contains("\t", literal=True)
         is_row = body["text"].str.contains(r'[\s,;]"?\d') & (has_tabs | (not has_tabs.any()))
         if not is_row.any():
@@ -80,9 +90,13 @@ def parse(dataset: Dataset) -> RegionText:
         first = int(is_row.arg_true()[0])
         titles, body = body["text"][:first].to_list(), body[first:]
     if re.match(r"\S+ +\d+ +\d+ ", body["text"][-1]):  # the commas of BED12 part no cells
-        body = body.with_columns(pl.col("text").str.strip_chars().str.replace_all(" +", "\t"))
+        body = body.with_columns(_tabs_for_spaces())
     table = TextTable(layout.find(body, None if top is None else _CHROMOSOMES))
-    return RegionText(table, titles, is_setting.any())
+    return RegionText(table, titles, is_setting.any(), is_sam.any())
+
+
+def _tabs_for_spaces() -> pl.Expr:
+    return pl.col("text").str.strip_chars().str.replace_all(" +", "\t")
 
 
 def by_header(
@@ -131,9 +145,11 @@ def of_columns(
     if (ends < starts).any():
         raise InputError(f"region {(ends < starts).arg_true()[0] + 1} ends before it starts.")
     starts, chromosomes = starts + 1 - counted_from, table.texts(columns.chromosome).fill_null("")
+    if (chromosomes == "").any():
+        raise InputError(f"region {(chromosomes == '').arg_true()[0] + 1} has no chromosome.")
     places = chromosomes + ":" + starts.cast(pl.String) + "-" + ends.cast(pl.String)
     names, ids = (
-        places if column is None else table.texts(column).replace([".", "+", "-", ""], None)
+        places if column is None else table.texts(column).replace([*layout.NO_NAME, "+", ""], None)
         for column in (columns.name, columns.gene_id)
     )
     if columns.gene_id is not None:

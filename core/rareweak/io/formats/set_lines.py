@@ -17,7 +17,8 @@ PLAIN_SUFFIXES = ("", ".txt")
 
 def first_rows(start: FileStart) -> list[list[str]]:
     """The cells of the first lines, if each could be a set with tabs between its members."""
-    rows = [line.split("\t") for line in words.first_lines(start)]
+    lines = words.first_lines(start)
+    rows = [] if any(map(layout.is_maf_header, lines)) else [line.split("\t") for line in lines]
     return [] if any(len(row) < 3 or layout.is_number(row[2]) for row in rows) else rows
 
 
@@ -31,6 +32,7 @@ def lists_variants(start: FileStart) -> bool:
     rows = [line.split("\t" if "\t" in line else None) for line in words.first_lines(start)]
     if len(rows) == 1 and (len(start.content) >= FileStart.SIZE or layout.names_ids(rows[0][0])):
         return False  # it may be the header of a table
+    rows = [[row[0], *_members(row[1:])] for row in rows]
     has_ids = all(row[1:] and all(map(words.is_variant_id, row[1:20])) for row in rows)
     return has_ids and max(map(len, rows), default=0) > 2
 
@@ -44,12 +46,16 @@ def cells(dataset: Dataset, separator: str | None) -> Iterator[tuple[int, str, l
             yield number, name, rest
 
 
+def _members(listed: list[str]) -> list[str]:
+    return [member for cell in listed if cell for member in words.members_in(cell)]
+
+
 def _recognise(start: FileStart) -> bool:
     return lists_variants(start) or (start.suffix in PLAIN_SUFFIXES and is_ragged(start))
 
 
 def _sets(dataset: Dataset, _selection: Selection) -> GeneSets:
-    lines = [(at, name, list(filter(None, rest))) for at, name, rest in cells(dataset, None)]
+    lines = [(at, name, _members(rest)) for at, name, rest in cells(dataset, None)]
     for number, name, members in lines:
         if not (name and members):
             raise InputError(f"line {number} is not a name and members, with tabs or spaces.")

@@ -15,10 +15,17 @@ from rareweak.io.tables import TextTable
 from rareweak.lazy import pl
 
 _GROUP_HEADERS = ("set", "set_id", "pathway", "term", "gene_set", "geneset", "gs_name", "group")
-_GENE_HEADERS = ("gene", "gene_name", "gene_id", "symbol", "gene_symbol", "genes")
+_GENE_HEADERS = (
+    *("gene", "gene_name", "gene_id", "symbol", "gene_symbol", "genes"),
+    *("genename", "gene.refgene", "hugo_symbol", "hgnc_symbol"),
+)
 _MEMBER_HEADERS = ("member", "members", "snps", "sites", "site")
 SET_HEADERS = (*_GROUP_HEADERS, *_GENE_HEADERS)
-VARIANT_HEADERS = ("snp", "rsid", "variant", "variant_id", "variantid", "marker", "snp_id", "snpid")
+VARIANT_HEADERS = (
+    *("snp", "rsid", "variant", "variant_id", "variantid", "marker", "snp_id", "snpid"),
+    *("rs_id", "markerid", "marker_id", "markername", "uploaded_variation"),
+)
+_OF_A_SITE = ("chr", "chrom", "chromosome", "pos", "position", "bp", "location")
 
 _TOP = 40
 _REGION = re.compile(r"([^\s,;]+[\s,;]+){1,2}\d+[\s,;]+\d+([\s,;]|$)")
@@ -38,10 +45,14 @@ def sets(dataset: Dataset, selection: Selection) -> GeneSets:
         if named is None and ids is not None:
             named = table.find(*_GENE_HEADERS)
         members = int(not ids) if named is None else named
-    ids = int(members == 0) if ids is None else ids
+    if ids is None:
+        ids = int(members == 0)
+        _require_sets_column(table, ids)
     pairs = pl.DataFrame({"set": table.texts(ids), "site": table.texts(members)})
     if pairs["set"].has_nulls():
         raise InputError("a row has no set. Repeat the set's name on each of its rows.")
+    is_in_no_set = pairs["set"].is_in(layout.NO_NAME)
+    pairs = _one_member_to_a_row(pairs.filter(~is_in_no_set))
     names = pairs["set"].unique(maintain_order=True)
     alike = names.filter(names.str.normalize("NFKC").str.to_lowercase().is_duplicated())
     if len(alike):
@@ -52,9 +63,26 @@ def sets(dataset: Dataset, selection: Selection) -> GeneSets:
     }
     left_out = (
         LeftOut("rows", "above the first set", titles),
+        LeftOut("rows", "in no set", int(is_in_no_set.sum())),
         LeftOut("rows", "without a member", pairs["site"].null_count()),
     )
     return dataclasses.replace(words.members_by_row(pairs), origin=dataset.origin(used, left_out))
+
+
+def _require_sets_column(table: TextTable, column: int) -> None:
+    """Where only its place speaks for a column, its header must not speak against it."""
+    if table.header and table.width > 2 and table.names[column] in _OF_A_SITE:
+        raise InputError(
+            f"its header, {listing(table.header)}, does not show which column has the sets. "
+            "Head that column `set`."
+        )
+
+
+def _one_member_to_a_row(pairs: pl.DataFrame) -> pl.DataFrame:
+    if not pairs["site"].str.contains(",", literal=True).any():
+        return pairs
+    members = pl.col("site").map_elements(words.members_in, pl.List(pl.String))
+    return pairs.with_columns(members).explode("site")
 
 
 def _parse(dataset: Dataset, selection: Selection) -> tuple[TextTable, int]:

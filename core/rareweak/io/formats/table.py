@@ -13,7 +13,8 @@ import numpy as np
 from rareweak.data import Covariates, Genotypes, LabelledMatrix, LabelledVector, LeftOut, Phenotype
 from rareweak.data.people import pedigree
 from rareweak.errors import InputError
-from rareweak.io.dataset import Contents, Dataset, FileFormat, Selection, first_names
+from rareweak.io import unread
+from rareweak.io.dataset import Contents, Dataset, FileFormat, FileStart, Selection, first_names
 from rareweak.io.formats import association, bed, maf, person_table, set_table
 from rareweak.io.id_columns import IdColumns, find_ids
 from rareweak.io.layout import LoneHeaderError, names_ids
@@ -123,7 +124,7 @@ def _covariates(dataset: Dataset, selection: Selection) -> Covariates:
 def _fam(dataset: Dataset, selection: Selection) -> Phenotype:
     if selection.column:
         return _phenotype(dataset, selection)
-    return person_table.of_fam(dataset, TextTable.read(dataset.path, dataset.limit, also=None))
+    return person_table.of_fam(dataset, TextTable.of_words(dataset.path, dataset.limit))
 
 
 def _phenotype_or_fam(dataset: Dataset, selection: Selection) -> Phenotype:
@@ -133,9 +134,18 @@ def _phenotype_or_fam(dataset: Dataset, selection: Selection) -> Phenotype:
     return person_table.phenotype(dataset, file, selection)
 
 
+def _recognise(start: FileStart) -> bool:
+    unread.refuse_text_genotypes(start.suffix, start.content)
+    return True
+
+
+def _refuse_ped(_dataset: Dataset, _selection: Selection) -> LabelledMatrix:
+    raise unread.text_genotypes_error(".ped")
+
+
 FORMAT = FileFormat(
     name="table",
-    recognise=lambda _start: True,
+    recognise=_recognise,
     matrix=_matrix,
     vector=_vector,
     phenotype=_phenotype,
@@ -158,6 +168,11 @@ PSAM = dataclasses.replace(
     covariates=_covariates,
 )
 """PLINK 2's .psam, without the genotypes. One without a header has the columns of a .fam."""
+
+PED = dataclasses.replace(
+    FORMAT, name="ped", recognise=lambda start: start.suffix == ".ped", matrix=_refuse_ped
+)
+"""EPACTS and rvtests keep phenotypes in a .ped. The genotypes of PLINK's are not read."""
 
 TABLE_OR_FAM = dataclasses.replace(FORMAT, phenotype=_phenotype_or_fam)
 """For a dataset from the time when a .fam was stored as a table, and so lost its name."""

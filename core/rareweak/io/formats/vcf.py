@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import itertools
+import re
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -22,6 +23,7 @@ from rareweak.io.dataset import Dataset, FileFormat, FileStart, Selection
 from rareweak.lazy import pl
 
 _MAGIC = (b"##fileformat=VCF", b"BCF\x02")
+_COLUMNS_LINE = re.compile(rb"(##.*\n)*#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT\t")
 _BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 
 _CODING = 3
@@ -99,6 +101,8 @@ def _recognise(start: FileStart) -> bool:
     is_vcf = start.content.startswith(_MAGIC)
     if not is_vcf and start.content.lstrip(b"\xef\xbb\xbf \r\n").startswith(_MAGIC):
         raise InputError("a VCF must start with ##fileformat, with no blank or byte-order mark.")
+    if not is_vcf and _COLUMNS_LINE.match(start.content):
+        raise InputError("it is a VCF without its first line. Add one: ##fileformat=VCFv4.2")
     return is_vcf
 
 
@@ -191,6 +195,7 @@ def _copy(path: Path, folder: Path, prefers_dosages: bool) -> None:
         has_dosages = any(_declares_dosages(line.info()) for line in reader.header_iter())
         if prefers_dosages and not has_dosages:
             raise InputError("it has no dosages: its header has no FORMAT DS of Type=Float.")
+        _declare_usual_chromosomes(reader)
         variants = _variants(reader)
         if (first := next(variants, None)) is None:
             raise InputError("the VCF has no variants.")
@@ -201,6 +206,15 @@ def _copy(path: Path, folder: Path, prefers_dosages: bool) -> None:
             calls.frame_of(rows, _COLUMNS).write_parquet(folder / "sites")
         people = pl.DataFrame({"id": reader.samples, "sex": ploidies.sexes()})
         people.write_parquet(folder / "individuals")
+
+
+def _declare_usual_chromosomes(reader: Any) -> None:
+    """cyvcf2 crashes on a damaged record if it is the first on a chromosome without ##contig."""
+    if any(line.type == "CONTIG" for line in reader.header_iter()):
+        return
+    names = [*range(41), "X", "Y", "Z", "W", "XY", "M", "MT"]
+    for name in [*names, *(f"chr{each}" for each in names)]:
+        reader.add_to_header(f"##contig=<ID={name}>")
 
 
 def _declares_dosages(line: dict[str, str]) -> bool:
