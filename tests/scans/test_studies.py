@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 from bed_reader import to_bed
 from scipy import stats
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from rareweak import InputError, cohorts, data, io, scans
 from rareweak.cohorts.traits import FittedTrait
@@ -243,6 +244,18 @@ def test_a_faulty_loco(tmp_path, content, cause):
     (tmp_path / "fit.loco").write_text(content)
     with pytest.raises(InputError, match=cause):
         io.read_offset(tmp_path / "fit.loco")
+
+
+def test_the_threads_of_blas_change_no_digit_and_are_restored(rng):
+    x, covariates = rng.binomial(2, 0.3, (30_000, 4)), rng.normal(size=(30_000, 10))
+    options = {"trait": rng.normal(size=30_000), "covariates": covariates}
+    results = []
+    for threads in (1, 2):
+        with threadpool_limits(threads, "blas"):
+            before = threadpool_info()
+            results.append((run(x, **options), scan(x, None, {"A": [0, 1], "B": [2]}, **options)))
+            assert threadpool_info()[: len(before)] == before
+    assert results[0] == results[1]
 
 
 HALVES = np.arange(N) % 2

@@ -12,6 +12,7 @@ from rareweak import limits
 from rareweak.arrays import Ints
 from rareweak.calibration.null import Alternative
 from rareweak.calibration.options import Options
+from rareweak.cohorts import blas
 from rareweak.cohorts.analysis import CohortSpec, SetAnalysis, analyse
 from rareweak.cohorts.options import CohortTestOptions, split
 from rareweak.cohorts.results import BURDEN_FIELDS, CohortResult
@@ -154,7 +155,8 @@ def test(
             empty_masks=[name for name, mask in found.masks.items() if mask is None] or None,
         )
 
-    return analyse(
+    on_one_thread = blas.on_one_thread(len(study.genotypes))
+    task = on_one_thread(analyse)(
         study.carriers(columns),
         trait.fitted(columns),
         spec,
@@ -162,7 +164,8 @@ def test(
         name=lambda site, is_other: study.name(int(columns[site]), is_other),
         weights=weights,
         masks=masks,
-    ).then(result)
+    )
+    return Task(task.seconds, on_one_thread(task.run)).then(result)
 
 
 def _wanted_sites(genotypes: Genotypes, sites: Sequence[str] | None) -> tuple[Ints, list[Join]]:

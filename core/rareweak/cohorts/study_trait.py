@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from rareweak import checks
 from rareweak.arrays import Bools, Floats, Ints
-from rareweak.cohorts import confounders
+from rareweak.cohorts import blas, confounders
 from rareweak.cohorts.results import TraitSummary
 from rareweak.cohorts.traits import MAX_COLUMNS, FittedTrait
 from rareweak.data import Genotypes, LocoPredictions
@@ -180,16 +180,17 @@ class StudyTrait:
             else:
                 columns |= dict(zip(_COUNTS, confounders.count_covariates(counts), strict=True))
         try:
-            return FittedTrait.of(
-                self._values.values[rows],
-                is_binary=self._is_binary,
-                rows=rows,
-                genotyped=self._genotyped,
-                strata=strata if strata.any() else None,
-                covariates=np.array(list(columns.values()), np.float64).T if columns else None,
-                covariate_names=list(columns),
-                offset=offset,
-            )
+            with blas.on_one_thread(len(rows)):
+                return FittedTrait.of(
+                    self._values.values[rows],
+                    is_binary=self._is_binary,
+                    rows=rows,
+                    genotyped=self._genotyped,
+                    strata=strata if strata.any() else None,
+                    covariates=np.array(list(columns.values()), np.float64).T if columns else None,
+                    covariate_names=list(columns),
+                    offset=offset,
+                )
         except InputError as error:
             causes = {"sex": by_sex, "mutation_count": shared.mutation_counts is not None}
             advice = [f"adjust_for_{cause} is on." for cause, is_on in causes.items() if is_on]

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from rareweak import plans
 from rareweak.calibration.null import Alternative
+from rareweak.cohorts import blas
 from rareweak.cohorts.analysis import CohortSpec, SetAnalysis, analyse
 from rareweak.cohorts.options import CohortTestOptions, split
 from rareweak.cohorts.results import COMBINED, MaskResult
@@ -113,11 +114,15 @@ class CohortScan(ScanPlan):
         study, individuals = self._study, len(self._study.genotypes)
         reading = (1e-10 if study.is_packed else 3e-9) * individuals
         tests = len(study.traits) * (1 + (len(self._choice.masks) - 1) / 2)
-        by_site = reading + tests * (1e-5 + 3e-10 * individuals)
+        by_site = reading + tests * (8e-6 + 1.5e-10 * individuals)
         return 1e-3 * tests + float(self._sizes.mean()) * by_site
 
     def part(self, index: int) -> list[SetResult]:
-        index, study = self._order[index], self._study
+        with blas.on_one_thread(len(self._study.genotypes)):
+            return self._test(self._order[index])
+
+    def _test(self, index: int) -> list[SetResult]:
+        study = self._study
         options = self._options_for(self._sets[index])
         try:
             columns_of(self._sets[index])
