@@ -280,6 +280,7 @@ HALVES = np.arange(N) % 2
         ({"condition_on": ["rs1", "rs77"]}, "'rs77', which x does not have"),
         ({"keep": ["nobody"]}, "keep has none of the ids"),
         ({"extract": ["rs77"]}, "extract has none of the sites"),
+        ({"extract": []}, "extract is empty"),
         ({"weights": [1, 2]}, "has 2 entries, but x has 12 columns"),
         ({"weights": [-1] * 12}, r"weights\[0\] is -1"),
         ({"masks": "lof"}, "annotations is needed with masks"),

@@ -117,6 +117,8 @@ class SiteChoice:
 
     def _located(self, field: str, table: pl.DataFrame) -> pl.DataFrame:
         """With the `column` of each `site`, or null."""
+        if table.is_empty():
+            raise invalid((field,), "is empty.")
         found = locate(table, self._names, self._study.genotypes.variants)
         if found["column"].is_null().all():
             problem = f"has none of the sites of x: it has {listing(table['site'][:3])}, "
