@@ -21,6 +21,7 @@ LINE_ENDS = (b"\n", b"\r")
 
 _GZIP_MAGIC = b"\x1f\x8b"
 _LEAST_FIRST_LINES = 50
+_MOST_LINES = 2**19  # in a piece, roughly: parsing takes memory for each, however short
 _MOST_ENLARGEMENT = 64
 _LONG_LINE = 2**12  # each column of each piece costs time, so a wide table has larger pieces
 
@@ -81,6 +82,7 @@ def whole_lines(path: Path, limit: int, start: int = 0) -> Iterator[TextPiece]:
         while following:
             line = source.readline(limit)
             size = PIECE_BYTES * min(1 + len(line) // _LONG_LINE, _MOST_ENLARGEMENT)
+            size = min(size, (1 + len(line)) * _MOST_LINES)
             parts = [following, line, source.read(min(size, limit - start))]
             end = start + sum(map(len, parts))
             for _ in range(1 if start else _LEAST_FIRST_LINES):
