@@ -138,7 +138,7 @@ def test_a_region_needs_a_chromosome(tmp_path):
         io.read_regions(saved(tmp_path, "name,chr,start,end\nA,1,5,9\nTotal,,5,9\n"))
 
 
-@pytest.mark.parametrize("chromosome", ["2", "chrX"])
+@pytest.mark.parametrize("chromosome", ["2", "chrX", "scaffold_17.1"])
 @pytest.mark.parametrize("call", ["0/", "x/y"])
 def test_a_damaged_first_record_of_a_chromosome_is_refused(tmp_path, chromosome, call):
     records = [(1, 5, "u", "A", "G", "0/1", "0/0"), (chromosome, 5, "v", "A", "G", "0/1", call)]

@@ -227,6 +227,11 @@ def test_a_gtf_without_genes_gives_the_extent_of_each_transcript(tmp_path):
     assert spans == [("A", "chr1", 5, 30), ("A", "chr1", 900, 950)]
 
 
+def test_a_gene_that_was_added_to_a_gtf_without_a_row_of_its_own_is_kept(tmp_path):
+    added = '\n9\tr\texon\t5\t60\t.\t+\t.\tgene_id "GFP"; transcript_id "t";\n'
+    assert io.read_regions(saved(tmp_path, GTF + added)).spans == [*GENES, ("GFP", "9", 5, 60)]
+
+
 def test_genes_of_biomart_that_share_a_name_stay_apart(tmp_path):
     header = "Gene stable ID\tChromosome/scaffold name\tGene start (bp)\tGene end (bp)\tGene name\n"
     rows = "G1\t1\t100\t900\tLCT\nG2\t1\t1000\t1100\tU6\nG3\t2\t50\t70\tU6\nG4\t2\t80\t90\t\n"

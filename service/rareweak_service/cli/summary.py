@@ -4,6 +4,8 @@ from typing import Any
 
 import typer
 
+_SETS_FOR_INFLATION = 20  # the median of fewer says nothing
+
 
 def print_summary(result: dict[str, Any]) -> None:
     """Say what was read and left out, how the files were joined, and which sites lead."""
@@ -15,8 +17,9 @@ def print_summary(result: dict[str, Any]) -> None:
             line += "; {only_first} only in {first}, {only_second} only in {second}".format(**join)
             line += f", such as {join['unmatched'][0]!r}"
         typer.echo(f"{line}.", err=True)
+    has_many = len({row["id"] for row in result.get("sets", [])}) >= _SETS_FOR_INFLATION
     for trait in result.get("traits", [result["trait"]] if "trait" in result else []):
-        typer.echo(_describe_trait(trait), err=True)
+        typer.echo(_describe_trait(trait, has_many), err=True)
     if "counted_allele" in result:
         typer.echo(f"The counted allele is {result['counted_allele']}.", err=True)
     for site in result.get("top_sites", [])[:3]:
@@ -24,19 +27,20 @@ def print_summary(result: dict[str, Any]) -> None:
         typer.echo(f"Leading site {site['site']!r}: {p_values}.", err=True)
     if dropped := result.get("dropped_sites"):
         typer.echo(f"{len(dropped)} sites were dropped; JSON lists them.", err=True)
-    if "inflation" in result and "traits" not in result:
+    if "inflation" in result and "traits" not in result and has_many:
         typer.echo(f"The inflation is {result['inflation']:.2f}.", err=True)
     if "note" in result and result.keys() & {"top_sites", "sets"}:
         typer.echo(result["note"], err=True)
 
 
-def _describe_trait(trait: dict[str, Any]) -> str:
+def _describe_trait(trait: dict[str, Any], has_many_sets: bool) -> str:
     """A line for who was tested, and one for each thing that was done."""
     line = f"Tested {trait['individuals']} individuals"
     line += f" for {trait['name']!r}" if "name" in trait else ""
     line += " ({cases} cases, {controls} controls)".format(**trait) if "cases" in trait else ""
     line += f" with {len(trait['covariates'])} covariates" if trait["covariates"] else ""
-    line += f"; the inflation is {trait['inflation']:.2f}." if "inflation" in trait else "."
+    is_shown = has_many_sets and "inflation" in trait
+    line += f"; the inflation is {trait['inflation']:.2f}." if is_shown else "."
     lines = [line, *trait["adjustments"]]
     if "name" in trait:  # otherwise the lines about x have said it
         lines += ["Left out {count}: {reason}.".format(**each) for each in trait["left_out"]]

@@ -6,6 +6,7 @@ that may be genes are parsed.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from rareweak.data import Regions
@@ -19,6 +20,8 @@ from rareweak.lazy import pl
 
 _ROW = r"([^\t]+\t){3}\d+\t\d+\t[^\t]+\t[-+.?]\t[.012]\t"
 _GENE = "^(gene|pseudogene|.+_gene|.+_pseudogene)$"
+_GENE_ID = re.compile(rb'gene_id "*([^";\s]+)[";\s]')
+_LONGEST_ID = 256
 _IDS = ("gene_id", "ID")
 _NAMES = ("gene_name", "Name", "gene")
 
@@ -32,11 +35,14 @@ def _regions(dataset: Dataset, selection: Selection) -> Regions:
     """Each gene from end to end. `column` is the attribute that names it."""
     names = (selection.column,) if selection.column else _NAMES
     feature, genes = "gene", _features(dataset, b"gene\t", _GENE, names)
-    if genes.is_empty():  # GTF need not have rows for genes, and UCSC's has none
-        exons = _features(dataset, b"\texon\t", "^exon$", names).filter(pl.col("is_gtf"))
+    # GTF need not have rows for genes. UCSC's has none, and added genes often lack them.
+    if genes.is_empty() or (genes["is_gtf"].any() and _gene_ids(dataset) - set(genes["id"])):
+        exons = _features(dataset, b"\texon\t", "^exon$", names)
+        exons = exons.filter(pl.col("is_gtf"), ~pl.col("id").is_in(genes["id"].implode()))
         transcripts = exons.group_by("id", "transcript", "chromosome", maintain_order=True)
         extent = pl.col("start").min(), pl.col("end").max(), pl.col("name").first()
-        feature, genes = "exon", transcripts.agg(*extent)
+        feature = "exon" if genes.is_empty() else feature
+        genes = pl.concat([genes, transcripts.agg(*extent)], how="diagonal")
     if genes.is_empty():
         raise InputError("it has no rows of type gene, and no exons with a gene_id.")
     if selection.column and genes["name"].is_null().all():
@@ -47,6 +53,16 @@ def _regions(dataset: Dataset, selection: Selection) -> Regions:
     labels = distinct_names(labels, genes["chromosome"])  # one id may be on both X and Y
     spans = genes.select(labels.alias("label"), "chromosome", "start", "end").rows()
     return Regions(spans, origin=dataset.origin({"type": feature, "name": selection.column}))
+
+
+def _gene_ids(dataset: Dataset) -> set[str]:
+    """Every gene that a row of any type belongs to."""
+    found: set[bytes] = set()
+    last = b""  # of the piece before, in which an id may have started
+    for piece in text.pieces(dataset.path):
+        found.update(_GENE_ID.findall(last + piece))
+        last = piece[-_LONGEST_ID:]
+    return {each.decode(errors="replace") for each in found}
 
 
 def _features(dataset: Dataset, mark: bytes, kind: str, names: tuple[str, ...]) -> pl.DataFrame:

@@ -23,6 +23,8 @@ from rareweak.io.dataset import Dataset, FileFormat, FileStart, Selection
 from rareweak.lazy import pl
 
 _MAGIC = (b"##fileformat=VCF", b"BCF\x02")
+_LONGEST_NAME = 255
+_CHROMOSOME = re.compile(rb"\n(\w[\w!#$%&*+./:;=?@^|~-]{0,254})(?=\s)")  # as VCF 4.3 allows
 _COLUMNS_LINE = re.compile(rb"(##.*\n)*#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT\t")
 _BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 
@@ -195,7 +197,7 @@ def _copy(path: Path, folder: Path, prefers_dosages: bool) -> None:
         has_dosages = any(_declares_dosages(line.info()) for line in reader.header_iter())
         if prefers_dosages and not has_dosages:
             raise InputError("it has no dosages: its header has no FORMAT DS of Type=Float.")
-        _declare_usual_chromosomes(reader)
+        _declare_chromosomes(reader, path)
         variants = _variants(reader)
         if (first := next(variants, None)) is None:
             raise InputError("the VCF has no variants.")
@@ -208,12 +210,17 @@ def _copy(path: Path, folder: Path, prefers_dosages: bool) -> None:
         people.write_parquet(folder / "individuals")
 
 
-def _declare_usual_chromosomes(reader: Any) -> None:
+def _declare_chromosomes(reader: Any, path: Path) -> None:
     """cyvcf2 crashes on a damaged record if it is the first on a chromosome without ##contig."""
-    if any(line.type == "CONTIG" for line in reader.header_iter()):
+    if text.first_bytes(path, 3) == b"BCF":  # its records can name only what its header has
         return
-    names = [*range(41), "X", "Y", "Z", "W", "XY", "M", "MT"]
-    for name in [*names, *(f"chr{each}" for each in names)]:
+    names: set[bytes] = set()
+    last = b""  # of the piece before, in which a name may have started
+    for piece in text.pieces(path):
+        names.update(_CHROMOSOME.findall(last + piece))
+        last = piece[-_LONGEST_NAME - 1 :]
+    declared = {line["ID"] for line in reader.header_iter() if line.type == "CONTIG"}
+    for name in sorted({name.decode() for name in names} - declared):
         reader.add_to_header(f"##contig=<ID={name}>")
 
 
