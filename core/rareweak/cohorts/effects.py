@@ -4,12 +4,14 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
+from scipy import linalg, special
 
 from rareweak.arrays import Floats, Ints
 from rareweak.calibration.p_values import NORMAL_95
 from rareweak.calibration.results import Interval
+from rareweak.cohorts import conditional
 from rareweak.cohorts.carriers import Carriers
+from rareweak.cohorts.permutation.groups import Groups
 from rareweak.cohorts.results import Estimate
 from rareweak.compiled.jit import inline, kernel
 
@@ -21,6 +23,7 @@ _ITERATIONS = 50
 _CONVERGED = 1e-3  # standard errors
 _NO_INFORMATION = 1e-9
 _LARGEST_LOG = 700.0
+_LONGEST_STEP = 1.5  # in anyone's log odds
 _VALUE, _NUISANCE, _SIZE, _OFFSET, _CASES = range(5)
 
 
@@ -100,7 +103,25 @@ def linear_effect(
 def odds_ratio(burden: Burdens, null: LogisticFit) -> Estimate | None:
     """By logistic regression with Firth's penalty on the burden, so it is finite even if every
     carrier is a case. None if the covariates leave nothing of the burden."""
-    log_ratio, error = _firth(burden, null)
+    log_ratio, error, shift = _firth(burden, null)
+    # What `_firth` neglects, in standard errors, is about a tenth of this ratio.
+    if null.basis.shape[1] > 1 and shift**2 / math.sqrt(null.totals[1]) > 1:
+        log_ratio, error = _firth_on_everyone(burden, null)
+    return _from_log(log_ratio, error)
+
+
+def odds_ratio_within(burden: Burdens, groups: Groups) -> Estimate | None:
+    """The same by conditional logistic regression, which suits strata of any size."""
+    order = np.argsort(burden.people, kind="stable")
+    people = burden.people[order]
+    labels, strata = groups.is_case[people].astype(np.float64), groups.strata[people]
+    sizes = np.diff(groups.starts)
+    return _from_log(
+        *conditional.log_odds_ratio(burden.values[order], labels, strata, sizes, groups.cases)
+    )
+
+
+def _from_log(log_ratio: float, error: float) -> Estimate | None:
     if not error < math.inf:
         return None
     logs = (log_ratio + side * NORMAL_95 * error for side in (0, -1, 1))
@@ -108,9 +129,34 @@ def odds_ratio(burden: Burdens, null: LogisticFit) -> Estimate | None:
     return Estimate(value, Interval(low, high))
 
 
+def _firth_on_everyone(burden: Burdens, null: LogisticFit) -> tuple[float, float]:
+    """As `_firth`, but every covariate is fitted again, and everyone is visited."""
+    values, basis, log_odds = np.zeros(len(null.labels)), null.basis, null.log_odds
+    values[burden.people] = burden.values
+    pull = basis.T @ (null.labels - special.expit(log_odds))  # so that the null has gradient 0
+    effect, error = 0.0, math.inf
+    for _ in range(_ITERATIONS):
+        means = special.expit(log_odds)
+        weights, residuals = means * (1 - means), null.labels - means
+        inverse = linalg.pinvh(basis.T @ (basis * weights[:, np.newaxis]))
+        slopes, gradient = inverse @ (basis.T @ (weights * values)), basis.T @ residuals - pull
+        adjusted = values - basis @ slopes
+        squares = weights * adjusted**2
+        if not (information := float(squares.sum())) > _NO_INFORMATION * (weights @ values**2):
+            return 0.0, math.inf
+        penalty = (squares * (0.5 - means)) @ adjusted / information
+        step = float(residuals @ values - slopes @ gradient + penalty) / information
+        change, error = step * adjusted + basis @ (inverse @ gradient), 1 / math.sqrt(information)
+        damping = max(1.0, float(np.abs(change).max()) / _LONGEST_STEP)
+        effect, log_odds = effect + step / damping, log_odds + change / damping
+        if abs(step) < _CONVERGED * error:
+            break
+    return effect, error
+
+
 @kernel
-def _firth(burden: Burdens, null: LogisticFit) -> tuple[float, float]:
-    """The log odds ratio and its standard error.
+def _firth(burden: Burdens, null: LogisticFit) -> tuple[float, float, float]:
+    """The log odds ratio, its standard error, and by how many of theirs the covariates moved.
 
     Beside the burden, it fits again the one combination of the covariates that predicts the burden.
     Only those with a burden are visited. The rest enter as one binomial observation, and through
@@ -130,16 +176,16 @@ def _firth(burden: Burdens, null: LogisticFit) -> tuple[float, float]:
         adjusted = values - slope * nuisance
         information = _dot(weights * values, adjusted)
         if not information > _NO_INFORMATION * _dot(weights * values, values):
-            return 0.0, math.inf
+            return 0.0, math.inf, 0.0
         gradient = _dot(residuals, nuisance) - pull - max(curvature, 0.0) * shift
         penalty = _dot(weights * (0.5 - means) * adjusted, adjusted * adjusted) / information
         step = (_dot(residuals, values) - slope * gradient + penalty) / information
         other, error = gradient / own - slope * step, 1 / math.sqrt(information)
-        damping = max(1.0, np.abs(step * values + other * nuisance).max() / 1.5)
+        damping = max(1.0, np.abs(step * values + other * nuisance).max() / _LONGEST_STEP)
         effect, shift = effect + step / damping, shift + other / damping
         if abs(step) < _CONVERGED * error:
             break
-    return effect, error
+    return effect, error, shift
 
 
 @kernel

@@ -140,6 +140,8 @@ class FittedTrait:
 
     def effect(self, burden: effects.Burdens) -> Estimate | None:
         """The odds ratio for labels, and otherwise the change in the trait."""
+        if self.is_permuted and self.strata[-1]:
+            return effects.odds_ratio_within(burden, self._groups)
         if self.is_binary:
             return effects.odds_ratio(burden, self._logistic_fit)
         model = self.model
@@ -160,7 +162,7 @@ class FittedTrait:
     @functools.cached_property
     def _logistic_fit(self) -> effects.LogisticFit:
         if self.is_permuted:
-            log_odds = special.logit(np.clip(self._groups.case_shares, 1e-12, 1 - 1e-12))
+            log_odds = special.logit(self._groups.case_shares)
             return effects.LogisticFit.of(self.values, log_odds)
         assert self.model.log_odds is not None
         return effects.LogisticFit.of(self.values, self.model.log_odds, self.model.basis)
