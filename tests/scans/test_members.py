@@ -152,3 +152,14 @@ def test_masks_account_for_all_that_they_leave_out(tmp_path):
             scans.in_masks(sets, annotations, data.Masks.parse(spelling), x.column_ids)
     with pytest.raises(InputError, match="match no site of any set"):
         scans.in_masks([scans.SiteSet("Z", [0])], annotations, masks, x.column_ids)
+
+
+def test_a_mask_whose_categories_no_annotation_has_is_untestable_beside_another(tmp_path):
+    annotations = io.read_annotations(saved(tmp_path, "rs1 A missense\nrs2 A missense\n"))
+    masks = io.read_masks(saved(tmp_path, "M1 lof\nM2 lof,missense\n", "m.masks"))
+    found = scans.of_cohort(
+        cohort(tmp_path), LABELS, {"A": [0, 1]}, annotations=annotations, masks=masks, seed=1
+    )
+    statuses = {row.mask: row.status for row in found.sets}
+    assert statuses == {"M1": "untestable", "M2": "ok", "combined": "ok"}
+    assert left_out(found.inputs, "masks") == {("categories", "in no annotation: 'lof'"): 1}

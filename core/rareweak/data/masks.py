@@ -124,9 +124,10 @@ def _unknown_categories(annotations: Annotations, masks: Masks) -> list[str]:
     present = sorted(annotations.table["category"].unique())
     known, spellings = {*present, UNANNOTATED}, {each.lower() for each in present}
     unknown: dict[str, None] = {}
+    is_any_known = any(known.intersection(each) for each in masks.categories.values())
     for name, categories in masks.categories.items():
         lacking = [each for each in categories if each not in known]
-        if len(lacking) == len(categories) or any(each.lower() in spellings for each in lacking):
+        if not is_any_known or any(each.lower() in spellings for each in lacking):
             raise invalid(
                 ("masks",),
                 f"has {listing(lacking)} in {quoted(name)}, which no annotation has. "

@@ -70,7 +70,12 @@ def match_people(genotypes: Genotypes, name: str, given: PerIndividual | Covaria
         advice = "Head a column of ids `id`, or name it as the id_column."
         raise invalid((name,), f"cannot be joined to x, since {lacking} has no ids. {advice}")
 
-    own, other = _keys(genotypes, rows, name, ids, given.families)
+    families = given.families
+    if families is not None and not joins.overlap(ids, rows):
+        pasted = families + "_" + ids  # as PLINK writes them in a VCF or a BGEN
+        if joins.overlap(pasted, rows):
+            ids, families = pasted, None
+    own, other = _keys(genotypes, rows, name, ids, families)
     distinct = values.select(pl.struct(pl.all())).to_series().alias("value").to_frame()
     is_first = distinct.with_columns(key=other).select(pl.struct(pl.all()).is_first_distinct())
     used = (is_known & is_first.to_series()).arg_true()
