@@ -66,3 +66,16 @@ def test_carriers_who_are_all_cases_in_a_large_stratum_have_a_finite_ratio(carri
     labels, x = rows % 1000 < 20, (rows < carriers).astype(int)
     found, _ = log_ratio_and_error(x, labels, strata=rows // 1000)
     assert found == pytest.approx(np.log((carriers + 0.5) / 0.5 * 980 / (20 - carriers)), abs=0.1)
+
+
+@pytest.mark.parametrize("role", [None, "strata", "covariates"])
+@pytest.mark.parametrize("is_rare", [True, False])
+def test_no_odds_ratio_points_against_every_carrier(role, is_rare):
+    rows = np.arange(4000)
+    labels, options = (rows < 10) == is_rare, {role: rows % 2} if role else {}
+    few, many = (
+        cohorts.test((rows >= 4000 - count)[:, np.newaxis], labels, seed=1, **options).odds_ratio
+        for count in (3, 1000)
+    )
+    assert few is None
+    assert (many.value < 1) == is_rare

@@ -140,12 +140,18 @@ class FittedTrait:
 
     def effect(self, burden: effects.Burdens) -> Estimate | None:
         """The odds ratio for labels, and otherwise the change in the trait."""
+        if not self.is_binary:
+            model = self.model
+            return effects.linear_effect(burden, model.residuals, model.deviation, model.basis)
         if self.is_permuted and self.strata[-1]:
-            return effects.odds_ratio_within(burden, self._groups)
-        if self.is_binary:
-            return effects.odds_ratio(burden, self._logistic_fit)
-        model = self.model
-        return effects.linear_effect(burden, model.residuals, model.deviation, model.basis)
+            ratio = effects.odds_ratio_within(burden, self._groups)
+        else:
+            ratio = effects.odds_ratio(burden, self._logistic_fit)
+        # Firth's penalty adds half a case and half a control, which can outweigh a few carriers.
+        labels = self.values[burden.carriers]
+        if ratio and len(labels) and (labels == (ratio.value < 1)).all():
+            return None
+        return ratio
 
     @functools.cached_property
     def _places(self) -> Ints | None:
