@@ -52,6 +52,7 @@ def check(simulated, effect, said, false_positives, **turned_off):
 
 
 @KINDS
+@pytest.mark.slow
 def test_sex_on_x(rng, tmp_path, kind):
     """Males have 0 or 2 copies, so their calls vary twice as much; here most cases are male."""
 
@@ -98,6 +99,7 @@ def test_haploid_calls_on_x_show_the_sexes_of_a_vcf(tmp_path):
 
 
 @KINDS
+@pytest.mark.slow
 def test_mutation_count(rng, kind):
     """The cases have 1.5 times the mutations, and most lie outside the genes that are tested."""
 
@@ -128,6 +130,7 @@ def test_strata_of_about_ten_keep_ties_together_and_given_strata_apart():
 
 
 @KINDS
+@pytest.mark.slow
 def test_families(rng, tmp_path, kind):
     """The cases are sibships of four, whose parents are not in the file."""
 
@@ -166,3 +169,25 @@ def test_who_is_kept_of_a_family(rng):
     assert kept(keep_relatives=True) == list(range(10))
     with pytest.raises(InputError, match=r"no controls are left.*keep_relatives"):
         kept(keep=range(6), labels=[0, 0, 1, 0, 1, 0, 0, 0, 0, 0])
+
+
+@pytest.mark.parametrize("scale", [1, 4])
+def test_an_offset_on_any_scale(rng, scale):
+    risk, x = rng.normal(size=2000), rng.binomial(2, 0.005, (2000, 1000))
+    labels = rng.random(2000) < special.expit(risk - 1.5 + 2 * x[:, :10].sum(axis=1))
+    sets = {f"G{k}": range(10 * k, 10 * k + 10) for k in range(100)}
+    scan = scans.of_cohort(x, labels, sets, offset=scale * risk, seed=1, smallest_p=1e-4)
+    found = {each.id: each.combined.p_value for each in scan.sets}
+    assert found.pop("G0") < 1e-3
+    assert sum(p < 0.05 for p in found.values()) <= 12
+    assert ("The offset is a covariate" in str(scan.traits[0].adjustments)) == (scale != 1)
+
+
+def test_the_units_of_a_covariate_do_not_matter(rng):
+    age, x = rng.normal(size=(500, 1)), rng.binomial(2, 0.02, (500, 10))
+    trait = age[:, 0] + rng.normal(size=500)
+    usual, tiny = (
+        cohorts.test(x, trait=trait, covariates=unit * age, seed=1).combined.p_value
+        for unit in (1, 1e-170)
+    )
+    assert tiny == pytest.approx(usual)

@@ -77,7 +77,6 @@ class StudyTrait:
         self._fits[False, 0] = first
         self.assumes, self.is_permuted = first.assumes, first.is_permuted
         self._collinear = [] if first.is_permuted else first.model.collinear
-        self._is_firth = not first.is_permuted and first.model.is_firth
         self._own_covariates = [each for each in first.covariate_names if each not in _ADDED]
 
     def fitted(self, columns: Ints) -> FittedTrait:
@@ -119,6 +118,8 @@ class StudyTrait:
     def _adjustments(self, columns: Ints) -> list[str]:
         shared, is_on_x_or_y = self._shared, self._is_on_x_or_y(columns)
         how = "stratified by" if self.is_permuted else "adjusted for"
+        fits = (fit for fit in list(self._fits.values()) if isinstance(fit, FittedTrait))
+        models = [fit.model for fit in fits if not fit.is_permuted]
         role = "an offset" if self._is_binary else "a covariate"
         said = {
             f"Sets on X and Y are {how} sex.": is_on_x_or_y and shared.sexes is not None,
@@ -129,7 +130,10 @@ class StudyTrait:
             "left out.": self._relatives_left_out,
             f"The predictions for each chromosome are {role}.": self._loco is not None,
             "The null model has Firth's penalty, as the covariates nearly separate the cases from "
-            "the controls.": self._is_firth,
+            "the controls.": any(model.is_firth for model in models),
+            "The offset is a covariate, as it is not on the scale of the log odds.": any(
+                model.is_offset_rescaled for model in models
+            ),
         }
         return [sentence for sentence, applies in said.items() if applies]
 

@@ -16,11 +16,16 @@ _LONGEST_STEP = 5.0  # of a log variance, so that its exponential cannot overflo
 _LEAST_SQUARE = 0.01  # keeps the fitted variance positive where residuals are 0
 
 
+def unit(covariates: Floats) -> Floats:
+    """Centred, and of length 1 unless constant, in whatever units the columns were."""
+    ranges = np.ptp(covariates, axis=0)
+    centred = (covariates - covariates.mean(axis=0)) / np.where(ranges > 0, ranges, 1)
+    return np.asarray(centred / np.where(ranges > 0, np.linalg.norm(centred, axis=0), 1))
+
+
 def independent_columns(covariates: Floats) -> Bools:
     """Whether each column adds anything to the intercept and the columns before it."""
-    varies = np.ptp(covariates, axis=0) > 0
-    centred = covariates - covariates.mean(axis=0)
-    centred /= np.where(varies, np.linalg.norm(centred, axis=0), 1)
+    varies, centred = np.ptp(covariates, axis=0) > 0, unit(covariates)
     left = centred.T @ centred
     kept = np.zeros(len(left), dtype=np.bool_)
     for column in range(len(left)):

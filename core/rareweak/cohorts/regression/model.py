@@ -1,8 +1,8 @@
 """The null model of one trait: what its covariates and its offset explain."""
 
+import dataclasses
 import functools
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -18,9 +18,10 @@ from rareweak.errors import invalid
 _MOST_LOG_ODDS = 18.0  # draws resolve probabilities of 2^-32
 _EXPLAINED = 1e-12
 _SPARE_INDIVIDUALS = 3
+_WRONG_SCALE = 3.0  # the z-score of an offset's slope, beyond which the slope is fitted
 
 
-@dataclass(frozen=True, eq=False)
+@dataclasses.dataclass(frozen=True, eq=False)
 class NullModel:
     """A logistic regression of labels, or a linear one of a quantitative trait."""
 
@@ -38,6 +39,7 @@ class NullModel:
     collinear: list[str]
     """The covariates that were dropped."""
     is_firth: bool = False
+    is_offset_rescaled: bool = False
 
     @classmethod
     def fit(
@@ -57,8 +59,7 @@ class NullModel:
                 f"has {covariates.shape[1]} columns, which is too many for {count} individuals."
             )
             raise invalid(("covariates",), f"{problem} Is one of them an id?")
-        standardized = (columns - columns.mean(axis=0)) / columns.std(axis=0)
-        basis = fitting.orthonormal(np.column_stack([np.ones(count), standardized]))
+        basis = fitting.orthonormal(np.column_stack([np.ones(count), fitting.unit(columns)]))
         collinear = [name for name, is_kept in zip(names, kept, strict=True) if not is_kept]
         if not is_binary:
             return cls._linear(trait, offset, basis, collinear)
@@ -71,7 +72,24 @@ class NullModel:
         law = BernoulliResiduals(trait, log_odds)
         weights, residuals = law.cumulants[:, 0].copy(), trait - law.probabilities
         basis = fitting.orthonormal(basis, weights)
-        return cls(trait, log_odds, residuals, 1.0, weights, basis, law, collinear, is_firth)
+        model = cls(trait, log_odds, residuals, 1.0, weights, basis, law, collinear, is_firth)
+        if not model._misses_slope_of(offset):
+            return model
+        refitted = cls.fit(
+            trait,
+            is_binary=True,
+            covariates=np.column_stack([covariates, offset]),
+            names=[*names, "offset"],
+            offset=np.zeros(count),
+        )
+        return dataclasses.replace(refitted, is_offset_rescaled=True)
+
+    def _misses_slope_of(self, offset: Floats) -> bool:
+        """By the score test of its slope. On a wrong scale it gives wrong variances."""
+        own = offset - self.basis @ (self.basis.T @ (self.weights * offset))
+        is_new = own @ own > _EXPLAINED * (offset @ offset)
+        deviation = np.sqrt(self.weights @ own**2)
+        return bool(is_new and abs(own @ self.residuals) > _WRONG_SCALE * deviation)
 
     @classmethod
     def _linear(
