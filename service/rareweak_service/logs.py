@@ -7,6 +7,8 @@ import traceback
 
 import orjson
 
+from rareweak.errors import StoppedError
+
 
 def event(name: str, level: str = "info", **fields: object) -> None:
     """Write one line, in one call, so that the lines of threads and processes do not mix."""
@@ -23,6 +25,8 @@ def failure(name: str, error: BaseException, **fields: object) -> None:
 
 class _Forward(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
+        if record.exc_info and isinstance(record.exc_info[1], StoppedError):
+            return  # a chunk that a shutdown left in the queue
         event(record.name, record.levelname.lower(), message=record.getMessage())
 
 
