@@ -7,13 +7,16 @@ PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesse
 export PATH := $(PATH):$(CURDIR)/.venv/tools/bin:$(CURDIR)/.venv/snakemake/bin
 TYPESCRIPT := examples/clients/typescript
 
-.PHONY: run tools test test-tools test-long lint bench openapi
+.PHONY: run tools test test-slow test-tools test-long lint bench openapi
 
 run: .venv/run.installed
 	$(BIN)/rareweak serve
 
 test: .venv/dev.installed
-	$(PYTEST) -m 'not long and not tools'
+	$(PYTEST) -m 'not slow and not long and not tools'
+
+test-slow: .venv/dev.installed
+	$(PYTEST) -m 'slow and not long and not tools'
 
 test-tools: .venv/dev.installed
 	$(PYTEST) -m 'tools and not long'

@@ -5,6 +5,8 @@ import pytest
 from tests.cohorts.studies import STUDIES, answers
 from tests.support import assert_level
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     ("traits", "within"), [(8, 1.55), pytest.param(100, 1.2, marks=pytest.mark.long)]

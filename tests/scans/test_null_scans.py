@@ -7,6 +7,8 @@ from scipy import stats
 from rareweak import scans
 from tests.support import assert_levels
 
+pytestmark = pytest.mark.slow
+
 SITES, PEOPLE, SETS = 4, 200, 2000
 EFFORTS = pytest.mark.parametrize(
     ("sets", "levels", "within"),

@@ -7,6 +7,8 @@ import pytest
 from tests.service.jobs import QUICK, ended, reach, result, slow, state, submit
 from tests.service.server import problem, running_service, running_worker, wait_for
 
+pytestmark = pytest.mark.slow
+
 CELLS = 7
 JOB = slow(CELLS)
 

@@ -152,6 +152,7 @@ def test_events_follow_a_job_to_its_end(service):
     assert (events[-1]["status"], done[-1]) == ("succeeded", 5)
 
 
+@pytest.mark.slow
 def test_a_cancelled_job_stops_and_a_retry_goes_on_from_there(service):
     path = submit(service, slow(6))
     problem(service.get(f"{path}/result"), 409)
@@ -169,6 +170,7 @@ def test_a_cancelled_job_stops_and_a_retry_goes_on_from_there(service):
     problem(service.post(f"{path}/cancel"), 409)
 
 
+@pytest.mark.slow
 def test_a_small_job_passes_large_ones(service):
     large = [submit(service, slow(100)) for _ in range(5)]
     large += [submit(service, slow(3, replicates=10**6)) for _ in range(5)]

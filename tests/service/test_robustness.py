@@ -11,6 +11,8 @@ import pytest
 from tests.service.jobs import QUICK
 from tests.service.server import problem, running_service, upload_text
 
+pytestmark = pytest.mark.slow
+
 CHECKS = (
     "not_a_server_error",
     "status_code_conformance",
