@@ -11,3 +11,8 @@ def quoted(text: object) -> str:
 def listing(names: Any) -> str:
     """The first few names."""
     return ", ".join(map(quoted, names[:8])) + (", ..." if len(names) > 8 else "")
+
+
+def printable(name: str) -> str:
+    """A name that is short and plain enough for a picture."""
+    return "".join(filter(str.isprintable, name))[:30]

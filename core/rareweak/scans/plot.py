@@ -8,6 +8,7 @@ from scipy import special
 
 from rareweak.arrays import Floats
 from rareweak.data.chromosomes import sorted_chromosomes
+from rareweak.data.messages import printable
 from rareweak.scans.results import ScanResult, SetResult
 
 if TYPE_CHECKING:
@@ -72,7 +73,7 @@ def _draw_trait(
         manhattan.legend(loc="upper right", frameon=False)
         for index in np.argsort(-heights, kind="stable")[:_LABELLED].tolist():
             if heights[index] > bonferroni:
-                name = _printable(tested[index][0].id)
+                name = printable(tested[index][0].id)
                 offset: Any = {"xytext": (3, 3), "textcoords": "offset points", "rotation": 25}
                 manhattan.annotate(
                     name, (places[index], heights[index]), fontsize=8, parse_math=False, **offset
@@ -83,12 +84,8 @@ def _draw_trait(
         ylim=(0, 1.2 * manhattan.get_ylim()[1]),
     )
     quantiles.set(xlabel="expected -log10 p", title="With a 95% band for independent sets")
-    title = f"{len(tested)} sets" if trait is None else f"{_printable(trait)}: {len(tested)} sets"
+    title = f"{len(tested)} sets" if trait is None else f"{printable(trait)}: {len(tested)} sets"
     manhattan.set_title(title, parse_math=False)
-
-
-def _printable(name: str) -> str:
-    return "".join(filter(str.isprintable, name))[:30]
 
 
 def _lay_out(panel: "Axes", rows: list[SetResult], heights: Floats) -> Floats:
