@@ -4,6 +4,7 @@ Tests and scans take these in place of arrays, and match them by id.
 """
 
 from rareweak.data.annotations import Annotations, Masks, SiteWeights
+from rareweak.data.graphs import Edges, SitePositions
 from rareweak.data.id_lists import PeopleIds, SiteIds
 from rareweak.data.joins import Join
 from rareweak.data.matrices import Genotypes, LabelledMatrix
@@ -17,6 +18,7 @@ from rareweak.inputs import InputFile, LeftOut
 __all__ = [
     "Annotations",
     "Covariates",
+    "Edges",
     "GeneSets",
     "Genotypes",
     "InputFile",
@@ -32,6 +34,7 @@ __all__ = [
     "Phenotype",
     "Regions",
     "SiteIds",
+    "SitePositions",
     "SiteScores",
     "SiteWeights",
     "SlidingWindows",

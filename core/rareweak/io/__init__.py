@@ -16,6 +16,13 @@ from rareweak.io.reading import (
     read_trait,
     read_vector,
 )
+from rareweak.io.reading_graphs import (
+    read_coordinates,
+    read_edges,
+    read_positions,
+    read_site_covariates,
+    read_spins,
+)
 from rareweak.io.reading_sets import (
     read_annotations,
     read_masks,
@@ -35,7 +42,9 @@ __all__ = [
     "Selection",
     "open_dataset",
     "read_annotations",
+    "read_coordinates",
     "read_covariates",
+    "read_edges",
     "read_genotypes",
     "read_labels",
     "read_masks",
@@ -43,10 +52,13 @@ __all__ = [
     "read_offset",
     "read_offsets",
     "read_people_list",
+    "read_positions",
     "read_regions",
     "read_scores",
     "read_sets",
+    "read_site_covariates",
     "read_site_list",
+    "read_spins",
     "read_strata",
     "read_trait",
     "read_vector",
