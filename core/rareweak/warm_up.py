@@ -8,7 +8,8 @@ import numpy as np
 from rareweak import boundaries, cohorts, mixtures, power, sets
 from rareweak.calibration.options import TestOptions
 from rareweak.cohorts.carriers import Carriers
-from rareweak.ising.fitting import fit
+from rareweak.ising.estimating import fit
+from rareweak.ising.locating.operation import locate
 from rareweak.ising.models import matrices, named
 from rareweak.ising.models.model import Model
 from rareweak.ising.operations import batch, sample, test
@@ -39,6 +40,9 @@ def warm_up_steps() -> list[Callable[[], object]]:
         *_cohort_steps(),
         lambda: test(np.ones(24), models[1](), **_SPLIT_ONCE),
         partial(fit, np.tri(24)),
+        lambda: locate(
+            field > 0, named.cycle(n=24, unknown=["theta"]), neighbourhoods={"radii": [1]}, draws=1
+        ),
     ]
 
 

@@ -121,8 +121,8 @@ def test_rounding_sized_asymmetry_is_accepted():
         (lambda: ising.from_matrix(np.zeros((2, 3))), "square"),
         (lambda: ising.from_matrix([[0]], convention="01"), "spin, zero_one"),
         (
-            lambda: ising.test(np.ma.array([1, 1], mask=[0, 1]), np.zeros((2, 2))),
-            r"x\[1\] is missing",
+            lambda: ising.fit(np.ma.masked_equal([[1, 0], [7, 1]], 7)),
+            r"x\[1\]\[0\] is missing",
         ),
         (lambda: ising.test([[1, 1]], np.zeros((2, 2))), "list of numbers"),
         (lambda: ising.test([1], [[0]], alternative="two-sided"), "two_sided"),

@@ -135,13 +135,12 @@ def test_moves_obey_detailed_balance(rng, clusters):
     q, field = naive.random_couplings(rng, 4, 1.0), rng.normal(0, 0.4, 4)
     moves = Moves.of(ising.from_matrix(q, field=field))
     moves = moves.with_clusters() if clusters else moves
-    forward, backward, both = (
+    forward, backward = (
         flows(rng, q, field, lambda words, stream, move=move: move(words, stream, 1))
-        for move in (moves.advance, moves.advance_reversed, moves.advance_reversibly)
+        for move in (moves.advance, moves.advance_reversed)
     )
     assert_reversal(forward, backward)
-    assert_reversal(both, both)
-    assert_frequencies(both.sum(axis=0), naive.probabilities(q, field))
+    assert_frequencies(forward.sum(axis=0), naive.probabilities(q, field))
     if clusters:
         alone = flows(
             rng, q, field, lambda words, stream: swendsen_wang(moves.bonds, words, stream)

@@ -40,9 +40,9 @@ BAD_TESTS = [
     ({"x": [1, 0, -1], "model": FAIR}, "/x/2", "x[1] is 0"),
     ({"x": [1, 2, 0], "model": FAIR}, "/x/1", "is 2"),
     ({"x": [1, 0.5], "model": FAIR}, "/x/1", "0/1"),
-    ({"x": [1, None], "model": FAIR}, "/x/1", "0/1"),
+    ({"x": [1, "NA"], "model": FAIR}, "/x/1", "0/1"),
     ({"x": [1, "1"], "model": FAIR}, "/x/1", "0/1"),
-    ({"x": [1, NAN], "model": FAIR}, "/x/1", "0/1"),
+    ({"x": [None, NAN], "model": FAIR}, "/x", "no call at any site"),
     ({"x": [1, 10**400], "model": FAIR}, "/x/1", "0/1"),
     ({"x": [], "model": FAIR}, "/x", "empty"),
     ({"x": [1]}, "/model", "required"),
@@ -72,8 +72,8 @@ BAD_TESTS = [
         "0 to 2",
     ),
     (
-        named("graph", theta=1, edges=[{"source": 0, "target": 1, "weight": 2}]),
-        "/model/edges/0/weight",
+        named("graph", theta=1, edges=[{"source": 0, "target": 1, "colour": 2}]),
+        "/model/edges/0/colour",
         "Unknown",
     ),
 ]

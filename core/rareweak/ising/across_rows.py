@@ -18,7 +18,7 @@ from rareweak.calibration.held_out import HeldOutNull
 from rareweak.calibration.null import Observed, TestSpec
 from rareweak.calibration.options import Options
 from rareweak.calibration.results import StatisticResult
-from rareweak.ising.nulls import ExchangeableNull, SampledNull
+from rareweak.ising.nulls import SampledNull
 from rareweak.ising.statistics import MAGNETIZATION
 from rareweak.statistics.observations import ScoredObservations
 from rareweak.statistics.precise import STATISTICS, summarize
@@ -37,13 +37,9 @@ class AcrossRows:
 
 
 def across_rows(
-    null: SampledNull | ExchangeableNull | HeldOutNull, rows: Bools, options: Options, seed: int
+    null: SampledNull | HeldOutNull, rows: Bools, options: Options, seed: int
 ) -> AcrossRows:
     """`options` are those of the batch, and `seed` is the one that it reported."""
-    if isinstance(null, ExchangeableNull):
-        return AcrossRows(
-            omitted="This model's draws start from each row, so they give no law of the row sums."
-        )
     n, ups = rows.shape[1], rows.sum(axis=1)
     seeded = dataclasses.replace(options, seed=seed)
     law = (

@@ -73,7 +73,7 @@ def _choose(model: Model) -> SampledNull | ExchangeableNull:
         return sampled(chains)
     limit = _LONGEST_MOVE if moves.seconds < _SLOW_SWEEP else _LONGEST_MOVE_IF_SLOW
     moves, pilot = choose_moves(moves, statistics, limit)
-    steps = max(2, (pilot.thinning + 1) // 2)  # a move goes that far forward, and as far back
+    steps = max(4, pilot.thinning)
     mixed = None
     if pilot.mixed:
         properties = SamplerProperties(

@@ -25,7 +25,7 @@ from rareweak.ising.models.model import (
 )
 from rareweak.ising.spins import read_rows
 from rareweak.ising.statistics import Statistics
-from rareweak.plans import Task, planned
+from rareweak.plans import Task
 
 DEFAULT_NEIGHBOURS = 10
 DEFAULT_PENALTY = 4.0
@@ -36,37 +36,10 @@ _SITES_AT_ONCE = 512
 _ITERATIONS = 200
 
 
-@planned
-def fit(
-    x: ArrayLike, *, neighbours: int = DEFAULT_NEIGHBOURS, penalty: float = DEFAULT_PENALTY
-) -> Task[Model]:
-    """Estimate Q and the field from the rows of `x`, by penalized pseudo-likelihood.
-
-    Parameters
-    ----------
-    x : LabelledMatrix or array of shape (rows, sites)
-        Spins, as 0/1, -1/+1 or booleans.
-    neighbours : int
-        Each site may be coupled to this many of those most correlated with it.
-    penalty : float
-        The precision of a normal prior on each coupling.
-
-    Returns
-    -------
-    Model
-        It is marked `estimated`, so it can be described and sampled, but tests refuse it. To test
-        against the rows, give them as `reference`.
-
-    Examples
-    --------
-    >>> from rareweak import ising
-    >>> model = ising.fit([[1, 1, 0], [0, 0, 1], [0, 0, 0], [1, 1, 1]] * 10)
-    >>> bool(model.couplings[0, 1] > 0), model.estimated
-    (True, True)
-    """
+def plan_couplings(x: ArrayLike, neighbours: int, penalty: float) -> Task[Model]:
+    """Estimate every coupling and field from the rows of `x`."""
     rows = read_rows(x, "x", least=2)
-    neighbours = checks.integer(neighbours, "neighbours", 0, 1000)
-    task = _plan_fit(rows, neighbours, checks.number(penalty, "penalty", 1e-3, 1e9), "x")
+    task = _plan_fit(rows, checks.integer(neighbours, "neighbours", 0, 1000), penalty, "x")
     ids, inputs = site_ids(x), tuple(input_files("x", x))
     return task.then(lambda model: dataclasses.replace(model, site_ids=ids, inputs=inputs))
 

@@ -7,19 +7,18 @@ from typing import ClassVar
 import numpy as np
 
 from rareweak import cache
-from rareweak.arrays import Bools, Floats, Words
+from rareweak.arrays import Bools, Floats
 from rareweak.calibration.discrete import DiscreteLaw
 from rareweak.calibration.null import Draws, ExactTails, SamplerInfo, TestSpec
 from rareweak.calibration.seeds import SeedSequence
 from rareweak.calibration.splitting.markov_kernel import MarkovKernel
 from rareweak.compiled.lanes import LANES
-from rareweak.compiled.streams import Stream, lane_stream
 from rareweak.ising.chains.moves import Moves
 from rareweak.ising.drawing import draw_statistics
 from rareweak.ising.exact.symmetric import Symmetric
+from rareweak.ising.exchangeable import Arms, Star
 from rareweak.ising.models.model import Model
-from rareweak.ising.sampler import Sampler, SamplerProperties
-from rareweak.ising.spins import in_every_lane
+from rareweak.ising.sampler import Sampler
 from rareweak.ising.splitting import SpinKernel
 from rareweak.ising.statistics import Statistics
 
@@ -93,56 +92,36 @@ class SymmetricNull(SampledNull):
 
 @dataclass(frozen=True)
 class ExchangeableNull(_IsingNull):
-    """Besag and Clifford's (1989) parallel method, valid however badly the chains mix.
-
-    One reversible move takes the data to a hub, and independent moves from the hub give the
-    draws. Under the null the data are then just one more spoke of that hub.
-    """
+    """Draws that start from the data, and are valid however badly the chains mix."""
 
     depends_on_data: ClassVar[bool] = True
 
     steps: int
-    """How far `move` goes in each direction."""
+    """Between two draws."""
     r_hat: float
     """Of pilot chains: near 1, the test has the power of one with independent draws."""
     chains: Sampler | None
     """For splitting, if the pilot chains mixed."""
-
-    def move(self, states: Words, stream: Stream) -> None:
-        self.moves.advance_reversibly(states, stream, self.steps)
 
     def markov_kernel(self, spec: TestSpec) -> MarkovKernel | None:
         return self._kernel_from(self.chains, spec) if self.chains else None
 
     @property
     def seconds_per_draw(self) -> float:
-        return (2 * self.steps * self.moves.seconds + self.measure.seconds) / LANES
+        return (self.steps * self.moves.seconds + self.measure.seconds) / LANES
 
     def exact_tails(self, spec: TestSpec) -> ExactTails:
         return ExactTails()
 
     def draws(self, counts: Sequence[int], seeds: SeedSequence, given: Bools) -> Iterator[Draws]:
-        words = in_every_lane(given)
-        self.move(words, lane_stream(seeds.generator()))
-        spokes = _Spokes(self, in_every_lane((words & np.uint64(1)).astype(bool)))
-        quality = SamplerInfo("exchangeable", self.moves.name, certified=False, r_hat=self.r_hat)
-        for stage, count in enumerate(counts):
-            draws = draw_statistics(spokes, self.measure, count, seeds.child(stage))
-            yield Draws(draws.values, quality)
+        free = np.ones_like(given)
+        star = self.star(given, free, sum(counts), seeds, may_stop_early=len(counts) > 1)
+        return star.draws(self.measure, counts)
 
-
-@dataclass(frozen=True)
-class _Spokes:
-    null: ExchangeableNull
-    hub: Words
-
-    @property
-    def properties(self) -> SamplerProperties:
-        return SamplerProperties(self.null.moves.name, self.null.seconds_per_draw * LANES)
-
-    def blocks(self, rng: np.random.Generator, count: int) -> Iterator[Words]:
-        stream = lane_stream(rng)
-        for _ in range(count):
-            words = self.hub.copy()
-            self.null.move(words, stream)
-            yield words
+    def star(
+        self, up: Bools, free: Bools, draws: int, seeds: SeedSequence, *, may_stop_early: bool
+    ) -> Star:
+        """The draws around one vector, in which only the `free` sites change."""
+        moves = self.moves.holding(up, free)
+        arms = Arms(moves.start, moves.name, self.steps, self.steps, self.r_hat)
+        return Star(arms, up, draws, seeds, may_stop_early=may_stop_early)

@@ -1,18 +1,16 @@
 """What the library does with an Ising model."""
 
 from dataclasses import dataclass
-from typing import TypeAlias, Unpack
+from typing import NamedTuple, TypeAlias, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from rareweak import checks, limits, resources
-from rareweak.arrays import Bools
-from rareweak.calibration.calibrator import CalibratedRows, calibrate
+from rareweak.calibration.calibrator import CalibratedRows
 from rareweak.calibration.critical import CriticalValues, find_critical_values
 from rareweak.calibration.distribution import calibration_of
-from rareweak.calibration.held_out import HeldOutNull
-from rareweak.calibration.null import Alternative, Observed
+from rareweak.calibration.null import Alternative, TestSpec
 from rareweak.calibration.options import (
     DEFAULT_DRAWS,
     DEFAULT_LEVEL,
@@ -26,16 +24,17 @@ from rareweak.data.alignment import aligned, row_names, site_ids
 from rareweak.data.origin import input_files
 from rareweak.errors import invalid
 from rareweak.frames import Record, Tabular
-from rareweak.inputs import InputFile
-from rareweak.ising.across_rows import AcrossRows, across_rows
-from rareweak.ising.choice import null_for_tests, null_without_data
+from rareweak.inputs import InputFile, LeftOut
+from rareweak.ising.across_rows import AcrossRows
+from rareweak.ising.calls import SpinCalls
+from rareweak.ising.choice import null_without_data
 from rareweak.ising.drawing import draw_spins
 from rareweak.ising.fitting import reference_null
 from rareweak.ising.models.matrices import CouplingMatrix, from_matrix
 from rareweak.ising.models.model import Model
-from rareweak.ising.nulls import ExchangeableNull, SampledNull
 from rareweak.ising.spins import read_spins
 from rareweak.ising.statistics import spec_for
+from rareweak.ising.testing import PlannedTest, against, plan_test
 from rareweak.ising.theory import Norms, Theory, norms, theory
 from rareweak.plans import Task, planned, with_inputs
 from rareweak.version import __version__
@@ -45,12 +44,22 @@ ModelLike: TypeAlias = Model | CouplingMatrix
 
 
 @dataclass(frozen=True)
+class SpinResult(Result):
+    """The answer to the test of one vector of spins."""
+
+    left_out: list[LeftOut] | None = None
+    """The sites that did not count, by reason, if there are any."""
+
+
+@dataclass(frozen=True)
 class Batch(BatchResult):
     """The answer for each row, and for the rows together."""
 
     across_rows: AcrossRows
     row_names: list[str] | None = None
     """Where a dataset gave them."""
+    left_out: list[LeftOut] | None = None
+    """The sites that did not count, by reason. One without a call counts once for each row."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,16 +94,17 @@ def test(
     reference: ArrayLike | None = None,
     alternative: Alternative = "greater",
     **options: Unpack[TestOptions],
-) -> Task[Result]:
+) -> Task[SpinResult]:
     """Test whether some sites of `x` lean further towards +1 than `model` allows.
 
-    The p-values assume that the model was known before `x` was seen. One that was fitted to
-    data, even to other data, gives too many false positives.
+    The p-values assume that what the model states was known before `x` was seen. Values that were
+    fitted, even to other data, give too many false positives: list them in its `unknown` instead.
 
     Parameters
     ----------
     x : LabelledVector or array of shape (sites,)
         Spins, as 0/1, -1/+1 or booleans. If they and the null both have ids, they are matched.
+        Under a model, NaN or None is a site without a call.
     model : Model or matrix, optional
         The null hypothesis. A dense or sparse coupling matrix stands for `from_matrix` of it.
     reference : LabelledMatrix or array of shape (rows, sites), optional
@@ -107,7 +117,7 @@ def test(
 
     Returns
     -------
-    Result
+    SpinResult
         `magnetization`, `centered` and `hc_star` with their p-values, and `combined`, the one
         p-value to report.
 
@@ -123,11 +133,12 @@ def test(
     >>> round(result.statistics["magnetization"].p_value * 2**12)  # 13 vectors have 11 ones or more
     13
     """
-    checked, spec = Options(**options), spec_for(alternative)
-    rows, null, _ = _data_and_null(x, 1, model, reference)
-    task = calibrate.plan(null, spec, Observed(null.statistics(rows), data=rows), checked)
-    tested = task.then(lambda calibrated: calibrated.result(rows.shape[1]))
-    return with_inputs(tested, _inputs(model, x=x, reference=reference))
+    tested = _plan_test(x, 1, model, reference, spec_for(alternative), Options(**options))
+
+    def result(calibrated: CalibratedRows) -> SpinResult:
+        return SpinResult(**vars(calibrated.result(tested.n)), left_out=tested.left_out)
+
+    return with_inputs(tested.test.rows.then(result), tested.inputs)
 
 
 @planned
@@ -145,6 +156,7 @@ def batch(
     ----------
     x : LabelledMatrix or array of shape (rows, sites)
         Spins, as 0/1, -1/+1 or booleans. If they and the null both have ids, they are matched.
+        Under a model, NaN or None is a site without a call.
     model : Model or matrix, optional
         The null hypothesis. A dense or sparse coupling matrix stands for `from_matrix` of it.
     reference : LabelledMatrix or array of shape (rows, sites), optional
@@ -172,16 +184,17 @@ def batch(
     >>> [row.q_value < 0.05 for row in result.rows]
     [True, False]
     """
-    checked, spec = Options(**options), spec_for(alternative)
-    rows, null, names = _data_and_null(x, 2, model, reference)
+    tested = _plan_test(x, 2, model, reference, spec_for(alternative), Options(**options))
 
     def result(calibrated: CalibratedRows) -> Batch:
-        together = across_rows(null, rows, checked, calibrated.seed)
-        return Batch(**vars(calibrated.batch(rows.shape[1])), across_rows=together, row_names=names)
+        return Batch(
+            **vars(calibrated.batch(tested.n)),
+            across_rows=tested.test.together(calibrated.seed),
+            row_names=tested.row_names,
+            left_out=tested.left_out,
+        )
 
-    observed = Observed(null.statistics(rows), data=rows)
-    task = calibrate.plan(null, spec, observed, checked).then(result)
-    return with_inputs(task, _inputs(model, x=x, reference=reference))
+    return with_inputs(tested.test.rows.then(result), tested.inputs)
 
 
 def _inputs(model: ModelLike | None, **others: object) -> list[InputFile]:
@@ -190,18 +203,36 @@ def _inputs(model: ModelLike | None, **others: object) -> list[InputFile]:
     return [*files, *(model.inputs if isinstance(model, Model) else input_files("model.q", model))]
 
 
-def _data_and_null(
-    x: ArrayLike, ndim: int, model: ModelLike | None, reference: ArrayLike | None
-) -> tuple[Bools, SampledNull | ExchangeableNull | HeldOutNull, list[str] | None]:
-    """The rows with their sites in the null's order, the null, and the names of the rows."""
+class _TestOfRows(NamedTuple):
+    test: PlannedTest
+    n: int
+    row_names: list[str] | None
+    left_out: list[LeftOut] | None
+    inputs: list[InputFile]
+
+
+def _plan_test(
+    x: ArrayLike,
+    ndim: int,
+    model: ModelLike | None,
+    reference: ArrayLike | None,
+    spec: TestSpec,
+    options: Options,
+) -> _TestOfRows:
     if model is not None and reference is None:
-        known = as_known_model(model)
-        x = aligned(x, "x", known.site_ids, "model")
-        return read_spins(x, ndim, known.n), null_for_tests(known), row_names(x)
+        test, calls = plan_test(SpinCalls.of(x, ndim, as_null_model(model)), spec, options)
+        return _TestOfRows(
+            test, calls.model.n, calls.row_names, calls.left_out or None, calls.inputs
+        )
     if model is None and reference is not None:
-        panel = checks.numeric(reference, "reference", 2)
+        panel, inputs = (
+            checks.numeric(reference, "reference", 2),
+            _inputs(None, x=x, reference=reference),
+        )
         x = aligned(x, "x", site_ids(reference), "reference")
-        return read_spins(x, ndim, panel.shape[1]), reference_null(panel), row_names(x)
+        rows = read_spins(x, ndim, panel.shape[1])
+        test = against(reference_null(panel), rows, spec, options)
+        return _TestOfRows(test, rows.shape[1], row_names(x), None, inputs)
     raise invalid(
         ("model",), "or reference is required, but not both. Real sites are not fair coins."
     )
@@ -334,13 +365,21 @@ def sample(
 
 
 def as_model(model: ModelLike) -> Model:
-    """A model as it is, or the model of a bare coupling matrix."""
-    return model if isinstance(model, Model) else from_matrix(model)
+    """A model whose every parameter has a value, or the model of a bare coupling matrix."""
+    model = _as_any_model(model)
+    if model.unknowns:
+        where = "unknown" if model.unknowns.theta or model.unknowns.field else "covariates"
+        raise invalid(
+            ("model", where),
+            "leaves parameters open, but this needs their values. `fit` estimates them; only "
+            "tests, `locate` and `fit` take such a model.",
+        )
+    return model
 
 
-def as_known_model(model: ModelLike) -> Model:
-    """`as_model`, for uses that simulate a null from it."""
-    model = as_model(model)
+def as_null_model(model: ModelLike) -> Model:
+    """A model that may serve as a null hypothesis, though it may have unknown parameters."""
+    model = _as_any_model(model)
     if model.estimated:
         raise invalid(
             ("model",),
@@ -348,3 +387,12 @@ def as_known_model(model: ModelLike) -> Model:
             "Test against the rows that it was fitted to instead: give them as reference.",
         )
     return model
+
+
+def as_known_model(model: ModelLike) -> Model:
+    """A null hypothesis that can be simulated without data."""
+    return as_null_model(as_model(model))
+
+
+def _as_any_model(model: ModelLike) -> Model:
+    return model if isinstance(model, Model) else from_matrix(model)

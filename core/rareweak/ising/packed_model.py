@@ -57,27 +57,32 @@ class PackedModel(NamedTuple):
         if panels and q.nnz > max(model.n**2 / 2, FEW_ENTRIES):
             q, dense = _split_into_panels(q)
 
-        def frozen(array: NDArray[Any], kind: type[np.number[Any]] = dtype) -> NDArray[Any]:
-            # Writable arrays would be another numba type, and compile every kernel again.
-            view = np.ascontiguousarray(array, dtype=kind).view()
-            view.setflags(write=False)
-            return view
-
         return cls(
-            starts=frozen(q.indptr, np.int32).view(np.uint32),
-            neighbours=frozen(q.indices, np.int32).view(np.uint32),
-            weights=frozen(q.data),
+            starts=_frozen(q.indptr, np.int32).view(np.uint32),
+            neighbours=_frozen(q.indices, np.int32).view(np.uint32),
+            weights=_frozen(q.data, dtype),
             uniform=dtype(model.uniform),
-            panels=frozen(dense),
-            offsets=frozen(model.couplings @ np.full(model.n, -0.5)),
-            field=frozen(model.field),
+            panels=_frozen(dense, dtype),
+            offsets=_frozen(model.couplings @ np.full(model.n, -0.5), dtype),
+            field=_frozen(model.field, dtype),
             signal_sites=np.empty(0, dtype=np.uint64),
             signal_strength=dtype(0),
         )
 
+    def with_field(self, field: NDArray[Any]) -> "PackedModel":
+        """The same couplings in another field."""
+        return self._replace(field=_frozen(field, self.field.dtype.type))
+
     def entries(self) -> float:
         """The work of one product with Q, in entries of compressed rows."""
         return len(self.weights) + self.panels.size / 2
+
+
+def _frozen(array: NDArray[Any], dtype: type[np.number[Any]]) -> NDArray[Any]:
+    """Writable arrays would be another numba type, and compile every kernel again."""
+    view = np.ascontiguousarray(array, dtype=dtype).view()
+    view.setflags(write=False)
+    return view
 
 
 def _split_into_panels(q: sparse.csr_array) -> tuple[sparse.csr_array, NDArray[np.float64]]:

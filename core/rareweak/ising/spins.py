@@ -13,7 +13,7 @@ from rareweak.errors import describe_location, invalid
 
 ALL_LANES = np.uint64(2**LANES - 1)
 
-_CODINGS = "spins are 0/1, -1/+1 or booleans. For dosages or missing calls, use the cohort test."
+_CODINGS = "spins are 0/1, -1/+1 or booleans. For dosages, use the cohort test."
 
 
 def read_rows(x: ArrayLike, name: str, least: int) -> Bools:

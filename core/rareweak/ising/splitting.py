@@ -56,6 +56,9 @@ class SpinKernel(MarkovKernel):
         self, model: Model, sampler: Sampler, statistics: Statistics, spec: TestSpec
     ) -> None:
         self._sampler, self._statistics = sampler, statistics
+        # Weights need the energy of all the sites, even those that the statistics ignore.
+        is_whole = len(statistics.order) == model.n
+        self._whole = statistics if is_whole else Statistics.of(model, np.zeros(model.n))
         self._packed = PackedModel.of(model, np.float32, panels=False)
         self.seconds = 1.5 * statistics.seconds
         signs = spec.reported[0].signs
@@ -117,7 +120,8 @@ class SpinKernel(MarkovKernel):
             words[self._rare] ^= pack(flipped > 0)[0]
             logs[:] = np.where(flipped.any(axis=1), -log_proposal, -np.inf)
         table = self.measure(tilted)
-        gain = table[:, ENERGY] - self.measure(states)[:, ENERGY]
+        energies = table if self._whole is self._statistics else self._whole.of_words(tilted)
+        gain = energies[:, ENERGY] - self._whole.of_words(states)[:, ENERGY]
         return ImportanceSample(
             table,
             np.exp(np.where(self.lacks_rare_events(states), gain + log_weights.ravel(), -np.inf)),

@@ -4,8 +4,9 @@ With m = Qx + field, the residuals are r = x - tanh(m) and their variances v = s
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias, get_args
+from typing import ClassVar, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -63,15 +64,20 @@ def spec_for(alternative: Alternative) -> TestSpec:
 def mixing_of(table: Floats, records: int) -> Mixing:
     """Diagnostics of chains whose statistics are listed record by record."""
     series = table.reshape(records, -1, len(COLUMNS))
-    return Mixing(series[..., [MAGNETIZATION, CENTERED, HC_STAR, ENERGY]])
+    return Mixing(series[..., Statistics.watched])
 
 
 @dataclass(frozen=True)
 class Statistics:
     """Computes the table of `COLUMNS` under one model."""
 
+    width: ClassVar[int] = len(COLUMNS)
+    watched: ClassVar[Sequence[int]] = (MAGNETIZATION, CENTERED, HC_STAR, ENERGY)
+
+    probabilities: Floats
+    """Each site's null probability of +1, or anything that orders the sites as that does."""
     order: Int32s
-    """The sites, by their null probability of +1."""
+    """The sites that count, by their null probability of +1."""
     packed: PackedModel
     """The model with its sites in that order."""
     cuts: Bools
@@ -81,7 +87,18 @@ class Statistics:
     def of(cls, model: Model, probabilities: Floats) -> "Statistics":
         order = np.argsort(probabilities, kind="stable").astype(np.int32)
         cuts = np.diff(probabilities[order], prepend=-1.0, append=2.0) > _TIE
-        return cls(order, PackedModel.of(model.reordered(order), np.float64), cuts)
+        return cls(probabilities, order, PackedModel.of(model.reordered(order), np.float64), cuts)
+
+    @classmethod
+    def of_called(
+        cls, model: Model, probabilities: Floats, is_called: Bools, means: Floats
+    ) -> "Statistics":
+        """Of the called sites alone. Each of the others pulls on them with its value in `means`."""
+        if is_called.all():
+            return cls.of(model, probabilities)
+        called = cls.of(model.on_sites(is_called, means), probabilities[is_called])
+        order = np.flatnonzero(is_called).astype(np.int32)[called.order]
+        return cls(probabilities, order, called.packed, called.cuts)
 
     def of_rows(self, rows: Bools) -> Floats:
         """The table for [row, site]."""
@@ -89,7 +106,7 @@ class Statistics:
 
     def of_words(self, words: Words) -> Floats:
         """The table for every lane of [site] or of [block, site]."""
-        blocks = words.reshape(-1, len(self.order))
+        blocks = words.reshape(-1, words.shape[-1])
         return _measure(self.packed, self.order, self.cuts, blocks, len(blocks) * LANES)
 
     @property

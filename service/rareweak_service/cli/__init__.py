@@ -2,7 +2,7 @@
 
 import typer
 
-from rareweak_service.cli import boundary, power, processes, testing
+from rareweak_service.cli import boundary, ising, power, processes, testing
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -15,6 +15,8 @@ def main() -> None:
 for command in (
     testing.test,
     testing.scan,
+    ising.locate,
+    ising.fit,
     power.power,
     boundary.boundary,
     processes.serve,

@@ -42,7 +42,7 @@ class CommandRunner:
             with _progress_bar(kind) as progress:
                 export = self._backend.run_job(str(request["kind"]), body, progress)
             self._write(export, output_format)
-            if b'"dataset"' in body or request["kind"] == "scan":
+            if b'"dataset"' in body or request["kind"] in ("scan", "ising_locate"):
                 print_summary(json.loads(export("json")))
 
     def call(self, name: str, request: dict[str, Any]) -> None:

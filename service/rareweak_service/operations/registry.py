@@ -4,9 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from rareweak import boundaries, scans
-from rareweak.calibration.results import Result
-from rareweak.frames import Tabular
-from rareweak.ising import Batch, Description, Samples
+from rareweak.ising import Batch, Description, Located, Samples, SpinResult
+from rareweak.ising import plot as plot_located
 from rareweak.mixtures import MixtureResult
 from rareweak.plans import Task
 from rareweak.power import Cell, PowerResult
@@ -25,6 +24,7 @@ from rareweak_service.schemas.ising import (
     IsingDescribeRequest,
     IsingFit,
     IsingFitRequest,
+    IsingLocateRequest,
     IsingSampleRequest,
     IsingSamples,
     IsingTestRequest,
@@ -78,10 +78,10 @@ register(
         "ising_test",
         IsingTestRequest,
         ising.test,
-        Result,
+        SpinResult,
         route="/v1/ising/test",
         description="""
-        Test whether some sites of a binary vector lean further than a known Ising model allows.
+        Test whether some sites of a binary vector lean further than an Ising model allows.
 
         Gives `magnetization`, `centered` and `hc_star` with their p-values, and `combined`, the one
         p-value for a caller who does not want to choose among them.
@@ -97,6 +97,20 @@ register(
         description="""
         Test each row against one model, with q-values, and ask whether a few rows carry signal.
         """,
+    ),
+    Operation(
+        "ising_locate",
+        IsingLocateRequest,
+        ising.locate,
+        Located,
+        route="/v1/ising/locate",
+        description="""
+        Find the sets, segments or neighbourhoods that have more +1 than an Ising model allows.
+
+        Gives the best regions that do not overlap, with family-wise p-values, and a check of the
+        model's fit. The model may have unknown parameters. As a job, it also has a picture.
+        """,
+        picture=plot_located,
     ),
     Operation(
         "ising_describe",
@@ -121,10 +135,12 @@ register(
         "ising_fit",
         IsingFitRequest,
         ising.fit,
-        Tabular,
+        ising.Fitted,
         route="/v1/ising/fit",
         description="""
-        Estimate a model from rows of spins. It is marked `estimated`, and tests refuse it.
+        Estimate the unknown parameters of a model, with standard errors.
+
+        Without a model, estimate a whole one from rows. Tests refuse that, as it is `estimated`.
         """,
         response_model=IsingFit,
     ),

@@ -26,9 +26,12 @@ from rareweak.limits import InputLimits
 from rareweak.statistics.registry import Catalogue
 from rareweak_service.schemas.base import BRANCH, Body
 from rareweak_service.schemas.references import (
+    SpinsRef,
     as_couplings,
     as_matrix,
     as_numbers,
+    as_spins,
+    as_spins_or_rows,
     as_vector,
     or_dataset,
 )
@@ -83,13 +86,21 @@ def _array(values: list[float]) -> Floats:
     return np.fromiter(values, np.float64, len(values))
 
 
+def _in_a_list(value: Any) -> Any:
+    return value if isinstance(value, list) else [value]
+
+
+OR_ONLY_ONE = BeforeValidator(_in_a_list)
+"""R writes a list of one entry without its brackets."""
+
+
 def listed(entry: Any) -> ValidateAs:
     """Reads a list of such entries as an array."""
     return ValidateAs(Annotated[list[entry], FIRST_FAULT], _array)
 
 
 ListedNumbers: TypeAlias = Annotated[Floats, listed(float)]
-_ListedSpins: TypeAlias = Annotated[Floats, listed(_Spin)]
+_ListedSpins: TypeAlias = Annotated[Floats, listed(_Spin | None)]
 _ListedEntries: TypeAlias = Annotated[Floats, listed(_Entry)]
 
 Numbers: TypeAlias = Annotated[ListedNumbers, or_dataset(as_numbers)]
@@ -102,8 +113,12 @@ NumbersOrBooleanRows: TypeAlias = Annotated[
 SiteNumbers: TypeAlias = Annotated[ListedNumbers, or_dataset(as_vector)]
 SiteIndices: TypeAlias = Annotated[Floats, listed(Index), or_dataset(as_vector)]
 SiteNumberRows: TypeAlias = Annotated[list[ListedNumbers], FIRST_FAULT, or_dataset(as_matrix)]
-Spins: TypeAlias = Annotated[_ListedSpins, or_dataset(as_vector)]
+Spins: TypeAlias = Annotated[_ListedSpins, or_dataset(as_spins, SpinsRef)]
 SpinRows: TypeAlias = Annotated[list[_ListedSpins], FIRST_FAULT, or_dataset(as_matrix)]
+SpinsOrRows: TypeAlias = Annotated[
+    Annotated[list[_ListedSpins], FIRST_FAULT, Tag(BRANCH)] | Annotated[_ListedSpins, Tag(BRANCH)],
+    or_dataset(as_spins_or_rows, SpinsRef),
+]
 Couplings: TypeAlias = Annotated[list[ListedNumbers], FIRST_FAULT, or_dataset(as_couplings)]
 
 PerSite: TypeAlias = Annotated[SiteNumbers, Tag(BRANCH)] | Annotated[float, Tag(BRANCH)]

@@ -1,33 +1,43 @@
-"""Requests to /v1/ising, and the one answer whose wire form is not the library's."""
+"""Requests to /v1/ising, and the answers whose wire form is not the library's."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import Field, ValidateAs
 
 from rareweak.calibration.null import Alternative
 from rareweak.calibration.results import Calibration
-from rareweak.inputs import InputFile
-from rareweak.ising.fitting import DEFAULT_NEIGHBOURS, DEFAULT_PENALTY
+from rareweak.inputs import InputFile, LeftOut
+from rareweak.ising import ParameterEstimate
 from rareweak.limits import InputLimits
 from rareweak_service.schemas.base import Body, examples
 from rareweak_service.schemas.common import (
     AS_WRITTEN_BY_R,
+    FIRST_FAULT,
+    OR_ONLY_ONE,
     Calibrated,
     Integer,
     PerSite,
     Seeded,
     SpinRows,
     Spins,
+    SpinsOrRows,
     Tested,
 )
+from rareweak_service.schemas.genomics import ListedSet
 from rareweak_service.schemas.models import AnyModel, SparseModel
+from rareweak_service.schemas.references import as_sets, or_dataset
 
 
-class IsingOptions(Tested):
+class _Named(Body):
+    sites: Annotated[list[str], FIRST_FAULT] | None = None
+    """Names for the sites of a listed `x`, by which edges and sets refer to them."""
+
+
+class IsingOptions(Tested, _Named):
     """What a test needs besides its data."""
 
     model: AnyModel | None = None
-    """The null hypothesis, known beforehand. It has no default: real sites are not fair coins."""
+    """The null hypothesis. It has no default: real sites are not fair coins."""
     reference: SpinRows | None = None
     """In place of `model`: rows without signal. Half fit a model, and the rest are the null."""
     alternative: Alternative = "greater"
@@ -42,7 +52,7 @@ class IsingTestRequest(IsingOptions):
     )
 
     x: Spins
-    """As 0/1, -1/+1 or booleans."""
+    """As 0/1, -1/+1 or booleans. Under a model, null is a site without a call."""
 
 
 class IsingBatchRequest(IsingOptions):
@@ -56,7 +66,48 @@ class IsingBatchRequest(IsingOptions):
     )
 
     x: SpinRows
-    """A row for each vector, as 0/1, -1/+1 or booleans."""
+    """A row for each vector, as 0/1, -1/+1 or booleans. Null is a site without a call."""
+
+
+class Segments(Body):
+    """Runs of consecutive sites: along the chromosomes of a `chain`, or in the order of `x`."""
+
+    min: Integer = 1
+    """The fewest sites."""
+    max: Integer
+    """The most sites. In a large search, lengths grow by a fifth at a time."""
+
+
+class Neighbourhoods(Body):
+    """Around each site, those within each radius."""
+
+    radii: Annotated[list[Integer], FIRST_FAULT, OR_ONLY_ONE]
+    """In steps on the graph."""
+
+
+class IsingLocateRequest(Tested, _Named):
+    """One binary vector, its model, and one of `sets`, `segments` and `neighbourhoods`."""
+
+    model_config = examples(
+        {
+            "x": [0, 0, 1, 0, 0, 0, 1, 1, 1, 1, 1, 1, 0, 0, 0, 1, 0, 0, 0, 0],
+            "model": {"kind": "cycle", "unknown": ["theta", "field"]},
+            "segments": {"min": 2, "max": 8},
+        }
+    )
+
+    x: Spins
+    """As 0/1, -1/+1 or booleans. Null is a site without a call."""
+    model: AnyModel
+    """The null hypothesis, which may have unknown parameters."""
+    sets: Annotated[
+        Any, ValidateAs(Annotated[list[ListedSet], FIRST_FAULT], list), or_dataset(as_sets)
+    ] = None
+    """A list, or a file such as GMT."""
+    segments: Segments | None = None
+    neighbourhoods: Neighbourhoods | None = None
+    alternative: Alternative = "greater"
+    """Whether to look for too many +1, too few, or either."""
 
 
 class IsingDescribeRequest(Calibrated):
@@ -96,24 +147,44 @@ class IsingSamples(Body):
     inputs: list[InputFile] | None = None
 
 
-class IsingFitRequest(Body):
-    """Rows of spins, to estimate a model from."""
+class IsingFitRequest(_Named):
+    """Spins, to estimate the unknown parameters of a model from, or a whole model."""
 
-    model_config = examples({"x": [[1, 1, 0], [0, 0, 1], [0, 0, 0], [1, 1, 1]] * 3})
+    model_config = examples(
+        {"x": [[1, 1, 0], [0, 0, 1], [0, 0, 0], [1, 1, 1]] * 3},
+        {
+            "x": [[1, 1, 0, 0, 0, 1, 0, 0, 1, 1, 1, 0]],
+            "model": {"kind": "cycle", "unknown": ["theta", "field"]},
+        },
+    )
 
-    x: SpinRows
-    neighbours: Integer = DEFAULT_NEIGHBOURS
-    """Each site may be coupled to this many of those most correlated with it."""
-    penalty: float = DEFAULT_PENALTY
-    """The precision of a normal prior on each coupling."""
+    x: SpinsOrRows
+    """A row for each vector. With a model it may be one vector, and null is a missing call."""
+    model: AnyModel | None = None
+    """One that has `unknown` parameters or `covariates`."""
+    neighbours: Integer | None = None
+    """Without a model: each site may be coupled to this many of those most correlated with it, 10
+    by default."""
+    penalty: float | None = None
+    """The precision of a normal prior on each coupling. The default is 4; but with a model there is
+    none, unless the estimates would be infinite."""
 
 
 class IsingFit(Body):
-    """An estimated model, to describe or sample. To test, send the rows as `reference`."""
+    """For a request with a model, `estimates`. For one without, a `model` to describe or sample."""
 
     n: int
     version: str
-    model: SparseModel
+    estimates: dict[str, ParameterEstimate] | None = None
+    """Those that are unknown of `theta`, `field`, and each covariate's coefficient by its name."""
+    coupling: ParameterEstimate | None = None
+    """Of a graph whose theta is unknown: the coupling of one edge, or of a weight of 1."""
+    penalty: float | None = None
+    """That of `estimates`: 0, unless one was asked for or they would be infinite without one."""
+    left_out: list[LeftOut] | None = None
+    """The sites that did not count towards `estimates`, by reason."""
+    model: SparseModel | None = None
+    """To test against it, send the rows as `reference`."""
     sites: list[str] | None = None
     """The names of the sites, where a dataset gave them."""
     inputs: list[InputFile] | None = None

@@ -15,6 +15,7 @@ from rareweak import InputError, data, io
 from rareweak.arrays import Floats
 from rareweak.data.messages import quoted
 from rareweak.errors import Location, describe_location
+from rareweak.io.reading_graphs import is_text
 from rareweak.io.reading_sets import RegionsFormat, SetsFormat
 from rareweak_service.problems import MalformedError
 from rareweak_service.schemas.base import BRANCH, Body
@@ -61,7 +62,8 @@ class ColumnsRef(DatasetRef):
     """A table with ids, of which several columns may be used."""
 
     columns: list[str] | None = None
-    """Covariates, which by default are all but the ids; or several traits, in a scan."""
+    """Covariates, which by default are all but the ids; several traits, in a scan; or of a graph,
+    the ends and weight of an edge, the axes, or the chromosome and position."""
 
 
 class LabelsRef(ColumnsRef):
@@ -71,6 +73,13 @@ class LabelsRef(ColumnsRef):
     """The value that marks a case, where it is not 1 of 0/1, 2 of 1/2, true, yes or case."""
     control: str | list[str] | None = None
     """The values that mark the controls, needed with three values or more. Others are left out."""
+
+
+class SpinsRef(DatasetRef):
+    """Spins, which a table may write as words."""
+
+    up: str | None = None
+    """The word that stands for +1, such as Y, in a column of two words."""
 
 
 def or_dataset(read: FieldReader, kind: type[DatasetRef] = DatasetRef) -> GetPydanticSchema:
@@ -139,6 +148,32 @@ def as_vector(reference: DatasetRef, dataset: io.Dataset, _body: Body) -> data.L
     return io.read_vector(dataset, **_column_options(reference))
 
 
+def as_spins(reference: SpinsRef, dataset: io.Dataset, _body: Body) -> data.LabelledVector:
+    return io.read_spins(dataset, up=reference.up, **_column_options(reference))
+
+
+def as_spins_or_rows(reference: SpinsRef, dataset: io.Dataset, body: Body) -> object:
+    """With a model, a file of one row or one column is one vector."""
+    if not vars(body).get("model") or reference.haplotypes:
+        return as_matrix(reference, dataset, body)
+    is_one = reference.column or reference.up or 1 in [*dataset.contents().shape, 1][:2]
+    return (as_spins if is_one else as_matrix)(reference, dataset, body)
+
+
+def as_edges(reference: ColumnsRef, dataset: io.Dataset, body: Body) -> object:
+    """An array, or a table that must be turned, can only count its sites."""
+    if reference.transpose or reference.id_column or not is_text(dataset):
+        return as_matrix(reference, dataset, body)
+    return io.read_edges(dataset, columns=_columns(reference))
+
+
+def as_site_table(read: Callable[..., object]) -> FieldReader:
+    """For a reader of some columns of a table with a row for each site."""
+    return lambda reference, dataset, _body: read(
+        dataset, columns=_columns(reference), array=reference.array, id_column=reference.id_column
+    )
+
+
 def as_numbers(reference: DatasetRef, dataset: io.Dataset, body: Body) -> Floats:
     """For a field whose entries are not sites, so that ids mean nothing."""
     return as_vector(reference, dataset, body).values
@@ -176,8 +211,7 @@ def as_trait(reference: ColumnsRef, dataset: io.Dataset, _body: Body) -> object:
 
 
 def as_covariates(reference: ColumnsRef, dataset: io.Dataset, _body: Body) -> data.Covariates:
-    columns = _listed_columns(reference) or ([reference.column] if reference.column else None)
-    return io.read_covariates(dataset, columns=columns, id_column=reference.id_column)
+    return io.read_covariates(dataset, columns=_columns(reference), id_column=reference.id_column)
 
 
 def as_offset(reference: DatasetRef, dataset: io.Dataset, _body: Body) -> object:
@@ -236,6 +270,10 @@ def _listed_columns(reference: ColumnsRef) -> list[str] | None:
     if reference.columns and reference.column:
         raise InputError("give column or columns, and not both.")
     return reference.columns
+
+
+def _columns(reference: ColumnsRef) -> list[str]:
+    return _listed_columns(reference) or ([reference.column] if reference.column else [])
 
 
 def _named_columns(reference: DatasetRef) -> list[str]:

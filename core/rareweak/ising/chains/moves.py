@@ -1,17 +1,20 @@
 """The transitions of the Markov chains. Each leaves the model's distribution unchanged."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
-from rareweak.arrays import Words
+from rareweak.arrays import Bools, Floats, Words
 from rareweak.compiled.streams import Stream
 from rareweak.ising.chains import gibbs
 from rareweak.ising.chains.clusters import Bonds, swendsen_wang
 from rareweak.ising.models.model import Model
 from rareweak.ising.packed_model import FEW_ENTRIES, PackedModel
+from rareweak.ising.spins import in_every_lane
 
+_IMMOVABLE = 1e20
 _SWEEPS_PER_CLUSTER_MOVE = 3
 _MAX_CLUSTER_SITES = 300_000  # labels take 256 bytes a site
 _MAX_CLUSTER_DEGREE = 32
@@ -81,7 +84,27 @@ class Moves:
                 swendsen_wang(self.bonds, state, stream)
         gibbs.flip(self.packed, state, stream)
 
-    def advance_reversibly(self, state: Words, stream: Stream, steps: int) -> None:
-        """`advance` followed by its time reversal, which together are a reversible move."""
-        self.advance(state, stream, steps)
-        self.advance_reversed(state, stream, steps)
+    def holding(self, up: Bools, free: Bools) -> "Moves":
+        """These moves, with the sites that are not `free` kept at their values in `up`."""
+        if free.all():
+            return self
+        packed = self.packed.with_field(holding_field(self.packed.field, up, free))
+        return Moves(packed, self.bonds and Bonds.of(packed))
+
+    def start(self, up: Bools) -> "_GibbsRun":
+        """64 chains at one state."""
+        return _GibbsRun(self, in_every_lane(up))
+
+
+@dataclass(frozen=True)
+class _GibbsRun:
+    moves: Moves
+    words: Words
+
+    def advance(self, stream: Stream, steps: int, backward: bool) -> None:
+        (self.moves.advance_reversed if backward else self.moves.advance)(self.words, stream, steps)
+
+
+def holding_field(field: NDArray[Any], up: Bools, free: Bools) -> Floats:
+    """The field, but so strong at the sites that are not `free` that no move changes them."""
+    return np.where(free, field, np.where(up, _IMMOVABLE, -_IMMOVABLE))

@@ -33,10 +33,8 @@ class OverdispersedStart:
     packed: PackedModel
 
     def __call__(self, rng: np.random.Generator, stream: Stream) -> Words:
-        no_field = np.zeros_like(self.packed.field)
-        no_field.setflags(write=False)
         with_field = _anneal(self.packed, rng, stream)
-        without_field = _anneal(self.packed._replace(field=no_field), rng, stream)
+        without_field = _anneal(self.packed.with_field(0 * self.packed.field), rng, stream)
         words: Words = (with_field & _WITH_FIELD) | (without_field & _WITHOUT_FIELD) | _ALL_UP
         return words
 

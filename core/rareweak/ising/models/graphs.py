@@ -8,11 +8,15 @@ from rareweak.arrays import Ints
 from rareweak.compiled.jit import inline, kernel
 
 
-def torus(sides: list[int]) -> tuple[Ints, Ints]:
-    """Each site and its successor along each axis."""
+def lattice(sides: list[int], periodic: bool) -> tuple[Ints, Ints]:
+    """Each site and its successor along each axis. With free edges, the last site has none."""
     sites = np.arange(math.prod(sides)).reshape(sides)
-    successors = [np.roll(sites, -1, axis) for axis in range(len(sides))]
-    return np.tile(sites.ravel(), len(sides)), np.array(successors, dtype=np.int64).ravel()
+    first, second = [sites.ravel()[:0]], [sites.ravel()[:0]]
+    for axis in range(len(sides)):
+        kept = (slice(None),) * axis + (slice(None if periodic else -1),)
+        first.append(sites[kept].ravel())
+        second.append(np.roll(sites, -1, axis)[kept].ravel())
+    return np.concatenate(first), np.concatenate(second)
 
 
 def binomial(n: int, probability: float, rng: np.random.Generator) -> tuple[Ints, Ints]:

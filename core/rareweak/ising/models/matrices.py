@@ -9,9 +9,10 @@ from scipy import sparse
 
 from rareweak import checks, limits
 from rareweak.arrays import Bools, Floats, Ints
-from rareweak.data.alignment import aligned, site_ids, square
-from rareweak.data.origin import input_files
+from rareweak.data.alignment import aligned, square
+from rareweak.data.messages import quoted
 from rareweak.errors import InputError, invalid
+from rareweak.ising.models.constructor import model_constructor
 from rareweak.ising.models.model import (
     MAX_COUPLING,
     Model,
@@ -21,7 +22,7 @@ from rareweak.ising.models.model import (
     site_values,
     symmetric_matrix,
 )
-from rareweak.ising.models.site_ids import keeps_site_ids
+from rareweak.ising.models.unknowns import CovariatesLike, Parameters
 
 Convention: TypeAlias = Literal["spin", "zero_one"]
 CouplingMatrix: TypeAlias = ArrayLike | sparse.sparray | sparse.spmatrix
@@ -29,8 +30,14 @@ CouplingMatrix: TypeAlias = ArrayLike | sparse.sparray | sparse.spmatrix
 _HOLLOW = "Q must be hollow (zero on the diagonal); a correlation matrix is not a coupling matrix."
 
 
+@model_constructor
 def from_matrix(
-    q: CouplingMatrix, *, field: ArrayLike | None = None, convention: Convention = "spin"
+    q: CouplingMatrix,
+    *,
+    field: ArrayLike | None = None,
+    convention: Convention = "spin",
+    unknown: Parameters = (),
+    covariates: CovariatesLike | None = None,
 ) -> Model:
     """Build a model from its coupling matrix.
 
@@ -43,6 +50,8 @@ def from_matrix(
     convention : {"spin", "zero_one"}, default "spin"
         With "zero_one", `q` and `field` are W and t of P(y) ~ exp(y'Wy / 2 + t'y) for 0/1 data y,
         as IsingFit writes them, and are converted to spins.
+    unknown, covariates
+        As for `graph`. With theta unknown, the couplings are theta times `q`.
 
     Returns
     -------
@@ -67,9 +76,7 @@ def from_matrix(
     >>> float(model.couplings[0, 1]), model.field.tolist()
     (0.5, [0.5, 0.75, 0.25])
     """
-    inputs = (*input_files("model.q", q), *input_files("model.field", field))
     q, ids = square(q, "q")
-    ids = site_ids(field) if ids is None else ids
     field, matrix = aligned(field, "field", ids, "q"), _as_sparse(q)
     diagonal = np.flatnonzero(matrix.diagonal())
     if len(diagonal):
@@ -80,7 +87,7 @@ def from_matrix(
     if gaps.nnz:
         _require_symmetric(matrix, gaps)
         matrix = sparse.csr_array((matrix + mirror) / 2)
-    return dataclasses.replace(_in_spins(matrix, field, convention), site_ids=ids, inputs=inputs)
+    return dataclasses.replace(_in_spins(matrix, field, convention), site_ids=ids)
 
 
 def _as_sparse(q: Any) -> sparse.csr_array:
@@ -116,7 +123,7 @@ def _require_symmetric(matrix: sparse.csr_array, gaps: sparse.coo_array) -> None
         raise InputError(f"Q is not symmetric: {pair}.", ("q", i, j))
 
 
-@keeps_site_ids
+@model_constructor
 def from_pairs(
     rows: ArrayLike,
     cols: ArrayLike,
@@ -125,6 +132,8 @@ def from_pairs(
     n: int,
     field: ArrayLike | None = None,
     convention: Convention = "spin",
+    unknown: Parameters = (),
+    covariates: CovariatesLike | None = None,
 ) -> Model:
     """Build a model from a list of the coupled pairs of sites.
 
@@ -141,6 +150,8 @@ def from_pairs(
         The external field: one number for all sites, or one for each. The default is 0.
     convention : {"spin", "zero_one"}, default "spin"
         How `values` and `field` are read, as in `from_matrix`.
+    unknown, covariates
+        As for `graph`. With theta unknown, the couplings are theta times `values`.
 
     Returns
     -------
@@ -170,7 +181,7 @@ def from_pairs(
             raise invalid((name,), f"has {len(ends)} entries, but values has {len(couplings)}.")
     diagonal = (first == second) & (couplings != 0)
     checks.require(~diagonal, couplings, "values", f"it couples a site with itself. {_HOLLOW}")
-    keys, couplings = _distinct_pairs(pair_keys(first, second, n), couplings, n)
+    keys, couplings = distinct_pairs(pair_keys(first, second, n), couplings, n, "values")
     require_room(len(keys), "values")
     return _in_spins(symmetric_matrix(n, keys // n, keys % n, couplings), field, convention)
 
@@ -181,18 +192,21 @@ def pair_keys(first: Ints, second: Ints, n: int) -> Ints:
     return keys
 
 
-def _distinct_pairs(keys: Ints, values: Floats, n: int) -> tuple[Ints, Floats]:
-    """Each pair once. A pair that is repeated with another value is refused."""
+def distinct_pairs(
+    keys: Ints, values: Floats, n: int, name: str, ids: Any = None
+) -> tuple[Ints, Floats]:
+    """Each pair once. A pair that is repeated with another value of `name` is refused."""
     order = np.argsort(keys, kind="stable")
     keys, values = keys[order], values[order]
     repeats = np.flatnonzero(keys[1:] == keys[:-1]) + 1
     conflicts = repeats[_differ(values[repeats], values[repeats - 1])]
     if len(conflicts):
         at = conflicts[0]
+        pair = (end if ids is None else quoted(ids[end]) for end in divmod(int(keys[at]), n))
         raise invalid(
-            ("values", int(order[at])),
-            f"is {values[at]:.9g}, but values[{order[at - 1]}] gives the same pair of sites "
-            f"({keys[at] // n}, {keys[at] % n}) the coupling {values[at - 1]:.9g}.",
+            (name, int(order[at])),
+            f"is {values[at]:.9g}, but {name}[{order[at - 1]}] gives the same pair of sites "
+            f"({', '.join(map(str, pair))}) the value {values[at - 1]:.9g}.",
         )
     return np.delete(keys, repeats), np.delete(values, repeats)
 

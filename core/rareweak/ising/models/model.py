@@ -12,9 +12,11 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from rareweak import checks, limits
-from rareweak.arrays import Floats, Int32s
+from rareweak.arrays import Bools, Floats, Int32s
 from rareweak.errors import invalid
 from rareweak.inputs import InputFile
+from rareweak.ising.models.layout import Layout
+from rareweak.ising.models.unknowns import Unknowns
 
 MAX_COUPLING = 1e4
 MAX_FIELD = 1e6
@@ -45,6 +47,10 @@ class Model:
         If it was built from data with ids. Spins with ids are then put in this order.
     inputs : tuple of InputFile
         The files that it was built from, which results then list.
+    unknowns : Unknowns or None
+        The parameters that it leaves open. `couplings` are then those at theta = 1.
+    layout : Layout
+        Where its sites lie, for `locate`.
 
     References
     ----------
@@ -65,6 +71,8 @@ class Model:
     estimated: bool = False
     site_ids: Any = None
     inputs: tuple[InputFile, ...] = ()
+    unknowns: Unknowns | None = None
+    layout: Layout = dataclasses.field(default_factory=Layout)
 
     def __post_init__(self) -> None:
         # The cache finds a model by its digest, so the arrays must never change.
@@ -124,6 +132,11 @@ class Model:
         places = np.argsort(order).astype(np.int32)
         q = sparse.csr_array((rows.data, places[rows.indices], rows.indptr), shape=rows.shape)
         return Model(_compact(q), self.field[order], self.uniform)
+
+    def on_sites(self, kept: Bools, others: Floats) -> "Model":
+        """The law of the `kept` sites, given that the rest have the values in `others`."""
+        field = self.field + self.multiply(np.where(kept, 0.0, others))
+        return Model(_compact(self.couplings[kept][:, kept]), field[kept], self.uniform)
 
     def with_signal(self, signal: ArrayLike) -> "Model":
         """This model with `signal` added to its field."""

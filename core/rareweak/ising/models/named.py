@@ -8,27 +8,30 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from rareweak import checks, limits
-from rareweak.arrays import Ints
 from rareweak.calibration.seeds import MAX_SEED
 from rareweak.errors import invalid
 from rareweak.ising.models import graphs
-from rareweak.ising.models.matrices import pair_keys
+from rareweak.ising.models.constructor import model_constructor
+from rareweak.ising.models.edges import checked_theta, on_edges
+from rareweak.ising.models.layout import Layout
 from rareweak.ising.models.model import (
-    MAX_COUPLING,
     Model,
-    coupled_model,
     require_room,
     site_count,
     site_values,
-    symmetric_matrix,
     uniform_model,
 )
-from rareweak.ising.models.site_ids import keeps_site_ids
+from rareweak.ising.models.unknowns import CovariatesLike, Parameters
 
 
-@keeps_site_ids
+@model_constructor
 def independent(
-    *, n: int, field: ArrayLike | None = None, probability: ArrayLike | None = None
+    *,
+    n: int,
+    field: ArrayLike | None = None,
+    probability: ArrayLike | None = None,
+    unknown: Parameters = (),
+    covariates: CovariatesLike | None = None,
 ) -> Model:
     """Build the model in which the sites are independent.
 
@@ -41,6 +44,8 @@ def independent(
         makes every site a fair coin.
     probability : float or array_like, optional
         In place of `field`: the probability of +1, for all sites or for each.
+    unknown, covariates
+        As for `graph`.
 
     Returns
     -------
@@ -64,8 +69,15 @@ def independent(
     return uniform_model(n, 0.0, special.logit(probabilities) / 2)
 
 
-@keeps_site_ids
-def curie_weiss(theta: float, *, n: int, field: ArrayLike | None = None) -> Model:
+@model_constructor
+def curie_weiss(
+    theta: float | None = None,
+    *,
+    n: int,
+    field: ArrayLike | None = None,
+    unknown: Parameters = (),
+    covariates: CovariatesLike | None = None,
+) -> Model:
     """Build the Curie-Weiss model, in which every pair of sites has the coupling theta / n.
 
     Parameters
@@ -76,6 +88,8 @@ def curie_weiss(theta: float, *, n: int, field: ArrayLike | None = None) -> Mode
         The number of sites.
     field : float or array_like, optional
         The external field: one number for all sites, or one for each. The default is 0.
+    unknown, covariates
+        As for `graph`.
 
     Returns
     -------
@@ -94,10 +108,17 @@ def curie_weiss(theta: float, *, n: int, field: ArrayLike | None = None) -> Mode
     'critical'
     """
     n = site_count(n)
-    return uniform_model(n, _theta(theta) / n, site_values(field, "field", n))
+    return uniform_model(n, checked_theta(theta) / n, site_values(field, "field", n))
 
 
-def cycle(theta: float, *, n: int, field: ArrayLike | None = None) -> Model:
+def cycle(
+    theta: float | None = None,
+    *,
+    n: int,
+    field: ArrayLike | None = None,
+    unknown: Parameters = (),
+    covariates: CovariatesLike | None = None,
+) -> Model:
     """Build the model of a ring, in which neighbouring sites have the coupling theta / 2.
 
     Parameters
@@ -108,6 +129,8 @@ def cycle(theta: float, *, n: int, field: ArrayLike | None = None) -> Model:
         The number of sites, at least 3.
     field : float or array_like, optional
         The external field: one number for all sites, or one for each. The default is 0.
+    unknown, covariates
+        As for `graph`.
 
     Returns
     -------
@@ -125,51 +148,24 @@ def cycle(theta: float, *, n: int, field: ArrayLike | None = None) -> Model:
     >>> ising.cycle(1, n=5).couplings.toarray()[0].tolist()
     [0.0, 0.5, 0.0, 0.0, 0.5]
     """
-    return lattice(theta, [site_count(n, least=3)], field=field)
+    return lattice(
+        theta, [site_count(n, least=3)], field=field, unknown=unknown, covariates=covariates
+    )
 
 
-@keeps_site_ids
-def graph(theta: float, edges: ArrayLike, *, n: int, field: ArrayLike | None = None) -> Model:
-    """Build the model of any graph, with the same coupling on every edge.
+@model_constructor
+def lattice(
+    theta: float | None = None,
+    shape: Sequence[int] = (),
+    *,
+    periodic: bool = True,
+    field: ArrayLike | None = None,
+    unknown: Parameters = (),
+    covariates: CovariatesLike | None = None,
+) -> Model:
+    """Build the model of a lattice.
 
-    The coupling is n theta / (2 edges), so that the rows of Q sum to theta on average.
-
-    Parameters
-    ----------
-    theta : float
-        The inverse temperature.
-    edges : array_like of shape (edges, 2)
-        Pairs of sites, counted from 0. An edge that is listed twice counts once.
-    n : int
-        The number of sites.
-    field : float or array_like, optional
-        The external field: one number for all sites, or one for each. The default is 0.
-
-    Returns
-    -------
-    Model
-        The model on that graph.
-
-    Examples
-    --------
-    >>> from rareweak import ising
-    >>> ising.graph(1, [(0, 1), (1, 2)], n=3).couplings.toarray()[1].tolist()
-    [0.75, 0.0, 0.75]
-    """
-    n = site_count(n)
-    ends = checks.indices(edges, "edges", 2, n, "sites")
-    if ends.shape[1] != 2 or not len(ends):
-        raise invalid(("edges",), f"must be one or more pairs, but has shape {ends.shape}.")
-    checks.require(ends[:, 0] != ends[:, 1], ends[:, 0], "edges", "it joins that site to itself.")
-    require_room(len(ends), "edges")
-    return _on_edges(_theta(theta), n, (ends[:, 0], ends[:, 1]), field)
-
-
-@keeps_site_ids
-def lattice(theta: float, shape: Sequence[int], *, field: ArrayLike | None = None) -> Model:
-    """Build the model of a lattice whose opposite edges are joined (a torus).
-
-    In d dimensions, neighbouring sites have the coupling theta / (2 d).
+    Neighbours have the coupling n theta / (2 edges): on a torus in d dimensions, theta / (2 d).
 
     Parameters
     ----------
@@ -177,8 +173,12 @@ def lattice(theta: float, shape: Sequence[int], *, field: ArrayLike | None = Non
         The inverse temperature.
     shape : sequence of int
         The length of each side. Sites are numbered in row-major order.
+    periodic : bool, default True
+        Whether opposite edges are joined, which makes a torus. If not, the edges are free.
     field : float or array_like, optional
         The external field: one number for all sites, or one for each. The default is 0.
+    unknown, covariates
+        As for `graph`.
 
     Returns
     -------
@@ -203,12 +203,19 @@ def lattice(theta: float, shape: Sequence[int], *, field: ArrayLike | None = Non
         )
     sides = [side for side in sides if side > 1]
     require_room(n * len(sides), "shape")
-    return _on_edges(_theta(theta), n, graphs.torus(sides), field)
+    return on_edges(theta, n, graphs.lattice(sides, periodic), field, Layout(shape=tuple(sides)))
 
 
-@keeps_site_ids
+@model_constructor
 def regular(
-    theta: float, degree: int, *, n: int, graph_seed: int = 0, field: ArrayLike | None = None
+    theta: float | None = None,
+    degree: int = 0,
+    *,
+    n: int,
+    graph_seed: int = 0,
+    field: ArrayLike | None = None,
+    unknown: Parameters = (),
+    covariates: CovariatesLike | None = None,
 ) -> Model:
     """Build the model of a random graph in which all sites have the same number of neighbours.
 
@@ -224,6 +231,8 @@ def regular(
         Chooses the graph. A seed gives the same graph for as long as NumPy's generators do.
     field : float or array_like, optional
         The external field: one number for all sites, or one for each. The default is 0.
+    unknown, covariates
+        As for `graph`.
 
     Returns
     -------
@@ -246,17 +255,19 @@ def regular(
     if n * degree % 2:
         raise invalid(("degree",), f"is {degree} and n is {n}; one of them must be even.")
     require_room(n * degree / 2, "degree")
-    return _on_edges(_theta(theta), n, graphs.regular(n, degree, _generator(graph_seed)), field)
+    return on_edges(theta, n, graphs.regular(n, degree, _generator(graph_seed)), field)
 
 
-@keeps_site_ids
+@model_constructor
 def erdos_renyi(
-    theta: float,
-    edge_probability: float,
+    theta: float | None = None,
+    edge_probability: float = math.nan,
     *,
     n: int,
     graph_seed: int = 0,
     field: ArrayLike | None = None,
+    unknown: Parameters = (),
+    covariates: CovariatesLike | None = None,
 ) -> Model:
     """Build the model of a random graph that holds each possible edge independently.
 
@@ -272,6 +283,8 @@ def erdos_renyi(
         Chooses the graph. A seed gives the same graph for as long as NumPy's generators do.
     field : float or array_like, optional
         The external field: one number for all sites, or one for each. The default is 0.
+    unknown, covariates
+        As for `graph`.
 
     Returns
     -------
@@ -293,24 +306,8 @@ def erdos_renyi(
     n = site_count(n)
     probability = checks.number(edge_probability, "edge_probability", 0, 1)
     require_room(probability * n * (n - 1) / 2, "edge_probability")
-    return _on_edges(
-        _theta(theta), n, graphs.binomial(n, probability, _generator(graph_seed)), field
-    )
-
-
-def _theta(theta: float) -> float:
-    return checks.number(theta, "theta", -MAX_COUPLING, MAX_COUPLING)
+    return on_edges(theta, n, graphs.binomial(n, probability, _generator(graph_seed)), field)
 
 
 def _generator(graph_seed: int) -> np.random.Generator:
     return np.random.default_rng(checks.integer(graph_seed, "graph_seed", 0, MAX_SEED))
-
-
-def _on_edges(theta: float, n: int, ends: tuple[Ints, Ints], field: ArrayLike | None) -> Model:
-    keys = np.sort(pair_keys(*ends, n))
-    keys = keys[np.diff(keys, prepend=-1) != 0]
-    coupling = theta * (n / (2 * max(len(keys), 1)))
-    if abs(coupling) > MAX_COUPLING:
-        raise invalid(("theta",), f"gives each edge the coupling {coupling:g}, which is too large.")
-    q = symmetric_matrix(n, keys // n, keys % n, np.full(len(keys), coupling))
-    return coupled_model(q, site_values(field, "field", n))

@@ -1,0 +1,1 @@
+"""Finding where the signal lies, among many candidate sets of sites."""

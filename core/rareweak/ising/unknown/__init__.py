@@ -1,0 +1,1 @@
+"""Models with unknown parameters: their estimates, and the null that is free of them."""
