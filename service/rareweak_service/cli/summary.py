@@ -25,6 +25,11 @@ def print_summary(result: dict[str, Any]) -> None:
     for site in result.get("top_sites", [])[:3]:
         p_values = "p = {p_value:.2g}, adjusted {adjusted_p_value:.2g}".format(**site)
         typer.echo(f"Leading site {site['site']!r}: {p_values}.", err=True)
+    if "candidates" in result:
+        best = result["combined"]["p_value"]
+        typer.echo(f"The best of {result['candidates']} sets has p = {best:.2g}.", err=True)
+    if check := result.get("model_check"):
+        typer.echo(f"The check of the model's fit has p = {check['p_value']:.2g}.", err=True)
     if dropped := result.get("dropped_sites"):
         typer.echo(f"{len(dropped)} sites were dropped; JSON lists them.", err=True)
     if "inflation" in result and "traits" not in result and has_many:

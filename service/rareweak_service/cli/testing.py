@@ -8,6 +8,7 @@ import typer
 
 from rareweak_service.cli import options
 from rareweak_service.cli.command import command
+from rareweak_service.cli.model_options import MODEL_OPTIONS, names, with_model
 from rareweak_service.cli.offsets import OffsetFiles, with_offsets
 from rareweak_service.cli.options import FileArgument, Option, file_option, list_option
 from rareweak_service.cli.runner import CommandRunner
@@ -21,14 +22,6 @@ def _column_of(name: str, *files: str, panel: str | None = None, in_scan: bool =
     description = f"The column of --{', --'.join(files)}, if there are several.".replace("_", "-")
     description += " A scan takes a list." if in_scan else ""
     return Option(name, str, description, panel=panel, target="column", of_files=files)
-
-
-def _dense_model(path: Path) -> dict[str, Any]:
-    return {"kind": "dense", "q": FileArgument.of(path)}
-
-
-def _names(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",")]
 
 
 def _masks(text: str) -> object:
@@ -62,7 +55,7 @@ _OF_BOTH = (
         "classes",
         str,
         "The classes of a MAF that count, with commas between: non_silent.",
-        parse=_names,
+        parse=names,
         of_files=_GENOTYPES,
     ),
     file_option("labels", "Cases and controls, with their ids.", _COHORT),
@@ -84,7 +77,7 @@ _OF_BOTH = (
         "The columns of --covariates: all but the ids.",
         "LIST",
         _COHORT,
-        _names,
+        names,
         "columns",
         ("covariates",),
     ),
@@ -113,7 +106,7 @@ _OF_BOTH = (
         panel=_COHORT,
         flags=("--adjust-for-mutation-count/--no-adjust-for-mutation-count",),
     ),
-    Option("condition_on", str, "Sites that become covariates.", "LIST", _SITES, _names),
+    Option("condition_on", str, "Sites that become covariates.", "LIST", _SITES, names),
     file_option("extract", "The sites to use.", _SITES),
     file_option("annotations", "regenie's annotations, or SAIGE's group file.", _SITES),
     Option(
@@ -170,9 +163,7 @@ _OF_BOTH = (
     _column_of("column", "x", "z", "values", "neg_log10_p"),
     file_option("correlation", "The LD matrix of the scores.", _SCORES),
     file_option("null_scores", "Or rows of scores drawn under the null.", _SCORES),
-    options.MODEL,
-    Option("q", Path, "Couplings, in place of --model.", "FILE", _ISING, _dense_model, "model"),
-    file_option("field", "The model's field.", _ISING, target="model.field"),
+    *MODEL_OPTIONS,
     file_option("reference", "Rows without signal, in place of a model.", _ISING),
     Option(
         "haplotypes", bool, "Read VCFs as haplotypes.", panel=_ISING, of_files=("x", "reference")
@@ -188,13 +179,11 @@ def test(request: dict[str, Any], runner: CommandRunner) -> None:
 
     A cohort: --x, with --labels or --trait.
     Summary statistics: --z, with --correlation, --null-scores or --independent.
-    Spins: --x, with --model, --q or --reference.
+    Spins: --x, with --model, --q, a graph such as --edges, or --reference.
     A mixture: --family, with --values, --rows or --neg-log10-p.
     """
-    model = request.get("model")
-    if isinstance(model, dict) and model.keys() == {"field"}:  # --field, without couplings
-        model["kind"] = "independent"
-    runner.run_job(_job_kind(request, runner), with_offsets(request))
+    kind = _job_kind(request, runner)
+    runner.run_job(kind, with_model(request) if kind.startswith("ising") else with_offsets(request))
 
 
 def _job_kind(request: dict[str, Any], runner: CommandRunner) -> str:
