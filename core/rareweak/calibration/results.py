@@ -7,7 +7,7 @@ from rareweak.frames import Record, Tabular
 from rareweak.inputs import InputFile
 
 Method: TypeAlias = Literal[
-    "exact", "simulation", "exchangeable", "permutation", "held_out", "splitting"
+    "exact", "simulation", "exchangeable", "permutation", "held_out", "splitting", "bonferroni"
 ]
 
 
