@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from rareweak import boundaries, cohorts, mixtures, power, sets
+from rareweak import boundaries, cohorts, mixtures, power, scans, sets
 from rareweak.calibration.options import TestOptions
 from rareweak.cohorts.carriers import Carriers
 from rareweak.ising.estimating import fit
@@ -13,6 +13,7 @@ from rareweak.ising.locating.operation import locate
 from rareweak.ising.models import matrices, named
 from rareweak.ising.models.model import Model
 from rareweak.ising.operations import batch, sample, test
+from rareweak.scans import score_panel
 
 _SPLIT_ONCE: TestOptions = {"seed": 0, "draws": 1, "smallest_p": 0.1}
 
@@ -37,6 +38,7 @@ def warm_up_steps() -> list[Callable[[], object]]:
         partial(mixtures.p_value, "berk_jones", 1000, 50),
         partial(mixture, calibration="simulation"),
         partial(sets.test, [9, 0], [[1, 0.5], [0.5, 1]], **_SPLIT_ONCE),
+        *_panel_steps(),
         *_cohort_steps(),
         lambda: test(np.ones(24), models[1](), **_SPLIT_ONCE),
         partial(fit, np.tri(24)),
@@ -44,6 +46,14 @@ def warm_up_steps() -> list[Callable[[], object]]:
             field > 0, named.cycle(n=24, unknown=["theta"]), neighbourhoods={"radii": [1]}, draws=1
         ),
     ]
+
+
+def _panel_steps() -> list[Callable[[], object]]:
+    """A small and a large set of scores, with a panel of hard calls and one of dosages."""
+    panel = np.random.default_rng(0).binomial(2, 0.4, (20, 40))
+    run = partial(scans.of_scores, np.ones(40), {"few": range(2), "many": range(40)}, seed=0)
+    of_bed = partial(score_panel.bed_calls, np.zeros((1, 1), np.uint8), 1)
+    return [partial(run, panel=panel), partial(run, panel=panel / 2), of_bed]
 
 
 def _cohort_steps() -> list[Callable[[], object]]:

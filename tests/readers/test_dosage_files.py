@@ -62,7 +62,7 @@ def test_a_panel_of_dosages_gives_their_correlation(tmp_path, rng, write):
     z = data.SiteScores([3.0, 3.0, 3.0, 9.0], ["rs0", "rs1", "rs2", "rs3"])
     panel = io.read_genotypes(write(tmp_path, values)[0])
     (row,) = scans.of_scores(z, {"A": [0, 1, 2, 3]}, panel=panel, seed=1).sets
-    assert row.sites_dropped == 1
+    assert row.sites_without_ld == 1
     assert row.statistics["min_p"].p_value == pytest.approx(0.0027, rel=0.25)  # as for one z of 3
 
 

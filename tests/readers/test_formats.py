@@ -133,14 +133,14 @@ def test_a_faulty_vcf(tmp_path, content, cause):
 
 def test_plink_2s_scores_come_from_the_additive_tests_p_values(tmp_path):
     found = io.read_scores(saved(tmp_path, PLINK_2))
-    assert (list(found.ids), found.variants.row(2)) == (["a", "b", "c"], ("X", 30))
+    assert (list(found.ids), found.variants.row(2)) == (["a", "b", "c"], ("X", 30, "G", "A"))
     assert found.values[:2] == pytest.approx([-1.959964, np.nan], nan_ok=True)
     assert stats.norm.logsf(found.values[2]) / np.log(10) == pytest.approx(np.log10(1.25) - 400)
 
 
 def test_real_association_outputs():
     glm = opened(real_data("association_outputs/lct.south.glm.logistic.hybrid"))
-    assert io.read_scores(glm).values[0] == 5.71523
+    assert io.read_scores(glm).values[0] == pytest.approx(5.71523, abs=5e-6)  # as it is rounded
     regenie = opened(real_data("association_outputs/test_bin_out_firth_Y1.regenie"))
     z, chi_square, beta = (
         io.read_vector(regenie, column=name).values for name in (None, "CHISQ", "BETA")

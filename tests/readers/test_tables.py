@@ -132,7 +132,7 @@ def test_a_fault_is_named(tmp_path, content, cause):
         io.read_genotypes(saved(tmp_path, content))
 
 
-@pytest.mark.parametrize("content", ["z\n1,5\n2,25\n", "pos,z\n1010,0.3\n"])
+@pytest.mark.parametrize("content", ["z\n1,5\n2,25\n", "pos,stat2\n1010,0.3\n"])
 def test_a_vector_is_not_guessed_from_two_columns(tmp_path, content):
     with pytest.raises(InputError, match="2 columns"):
         io.read_scores(saved(tmp_path, content))

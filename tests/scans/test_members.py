@@ -81,13 +81,15 @@ def test_a_site_that_failed_its_filter_is_dropped_from_its_region(tmp_path):
     assert windows == {"1:1-500": (2, 1), "X:1-500": (0, 1)}
     assert counts(scans.of_cohort(x, LABELS, data.GeneSets({"A": ["rs1", "rs2"]}))) == {"A": (1, 1)}
     z = data.SiteScores([1.0, 2.0, 3.0], ["rs1", "rs2", "rs3"])
-    assert counts(scans.of_scores(z, regions, panel=x))["A"] == (2, 1)
+    row = scans.of_scores(z, regions, panel=x).sets[0]
+    assert (row.sites_used, row.sites_without_ld) == (3, 1)
 
 
-def test_a_score_that_the_panel_lacks_is_dropped_from_its_region(tmp_path):
+def test_a_score_that_the_panel_lacks_is_placed_by_its_id(tmp_path):
     z = data.SiteScores([1.0, 2.0, 3.0], ["rs1", "1:150:A:C", "rs99"])
     result = scans.of_scores(z, data.Regions([("A", "1", 1, 160)]), panel=cohort(tmp_path))
-    assert counts(result) == {"A": (1, 1)}
+    assert (counts(result), result.sets[0].sites_without_ld) == ({"A": (2, 0)}, 1)
+    assert "no position in z or in the panel: rs99, with z = 3" in result.note
 
 
 def test_a_table_that_may_count_from_one_is_refused_where_that_matters(tmp_path):

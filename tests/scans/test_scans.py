@@ -51,13 +51,12 @@ def test_a_set_does_not_depend_on_the_others_or_on_threads(cohort, configure):
 
 
 def test_scores_get_their_ld_from_the_panel(rng):
-    panel = rng.binomial(2, 0.3, (200, 1)) * (rng.random((200, 6)) < 0.9)
-    panel[:, 5] = 1
-    z = np.array([2.5, 2.2, 0.3, 2.9, np.nan, 9])
-    chosen = {"all": range(6), "unscored": [4], "constant": [5]}
-    found, *untestable = scans.of_scores(z, chosen, panel=panel, seed=1).sets
-    assert [row.status for row in untestable] == ["untestable"] * 2
-    assert (found.status, found.sites_used, found.sites_dropped) == ("incomplete", 4, 2)
+    panel = rng.binomial(2, 0.3, (200, 1)) * (rng.random((200, 5)) < 0.9)
+    z = np.array([2.5, 2.2, 0.3, 2.9, np.nan])
+    chosen = {"all": range(5), "unscored": [4]}
+    found, unscored = scans.of_scores(z, chosen, panel=panel, seed=1).sets
+    assert (unscored.status, unscored.note) == ("untestable", "Site 4 has no score.")
+    assert (found.status, found.sites_used, found.sites_dropped) == ("incomplete", 4, 1)
     alone = sets.test(z[:4], np.corrcoef(panel[:, :4].T), seed=1, draws=100_000)
     assert found.statistics["ghc"].value == pytest.approx(alone.statistics["ghc"].value)
     assert found.combined.interval.low < alone.combined.p_value < found.combined.interval.high

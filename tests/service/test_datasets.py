@@ -178,6 +178,7 @@ def test_scores_and_models_are_joined_by_id(client):
         ("z", "sites", "not in correlation", 1),
         ("correlation", "sites", "not in z", 1),
     ]
+    assert found.pop("note") == "Left out 1 (not in correlation): d, with z = 9."
     assert found == post(
         client, "/v1/sets/test", z=[0.2, 2.5], correlation=[[1, 0.1], [0.1, 1]], seed=1
     )
@@ -346,6 +347,6 @@ def test_an_association_file_and_a_panel_with_awkward_variants(client):
     )
     job = {"kind": "scan", "z": z, "panel": panel, "windows": {"width": 99}}
     (row,) = result(client, submit(client, job)).json()["sets"]
-    assert (row["sites_used"], row["sites_dropped"], row["leading_sites"][0]) == (2, 1, "1:7:A:G")
+    assert (row["sites_used"], row["sites_dropped"], row["leading_sites"][0]) == (3, 0, "1:7:A:G")
     body = {"family": {"kind": "p_values"}, "values": z}
     assert_refused(client, "/v1/mixture/test", body, "/values", "name its column")

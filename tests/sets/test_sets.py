@@ -8,8 +8,8 @@ from rareweak import InputError, sets
 from rareweak.calibration.calibrator import calibrate
 from rareweak.calibration.null import Observed
 from rareweak.calibration.options import Options
-from rareweak.sets import correlation
-from rareweak.sets.analysis import CATALOGUE
+from rareweak.sets import correlation, ghc
+from rareweak.sets.analysis import CATALOGUE, ld_of_matrix
 from rareweak.sets.null import NormalNull, ScoreStatistics
 from tests.statistics import naive
 from tests.support import assert_levels, every_p, real_data, reference
@@ -33,9 +33,12 @@ def test_the_arithmetic_of_the_draws_follows_the_formulas(n, scale, seed):
     z = np.clip(np.random.default_rng(seed).normal(0, scale, n), -9, 9)
     z[np.abs(z) < 0.01] = 0.01
     matrix = linalg.toeplitz(0.8 ** np.arange(n))
-    measures = ScoreStatistics(matrix, SELECTION)
+    measures = ScoreStatistics(SELECTION, ghc.count_pairs(matrix), np.zeros(n))
     row, precise = measures.of_rows(z[np.newaxis])[0], measures.precisely(z)[0]
-    expected = naive.statistics(2 * stats.norm.sf(np.abs(z))) | {"ghc": naive.ghc(z, matrix)}
+    expected = naive.statistics(2 * stats.norm.sf(np.abs(z))) | {
+        "ghc": naive.ghc(z, matrix),
+        "sum_of_squares": z @ z,
+    }
     for statistic in SPEC.reported:
         value = statistic.value(precise[statistic.column])
         tolerance = 1e-5 if statistic.name == "ghc" else 1e-8  # whose covariances are interpolated
@@ -57,7 +60,12 @@ def test_ghc_under_correlations_of_every_size_and_sign(rng, largest):
 @pytest.mark.parametrize("individuals", [30, 8], ids=["full rank", "singular"])
 def test_draws_are_normal_with_the_given_correlations_in_the_given_order(rng, individuals):
     matrix = np.corrcoef(rng.normal(size=(12, individuals)))
-    rows = NormalNull(12, matrix, SELECTION).start(rng, 2000).transpose(0, 2, 1).reshape(-1, 12)
+    rows = (
+        NormalNull(12, ld_of_matrix(matrix), SELECTION)
+        .start(rng, 2000)
+        .transpose(0, 2, 1)
+        .reshape(-1, 12)
+    )
     assert np.abs(np.cov(rows.T) - matrix).max() < 5 * np.sqrt(2 / len(rows))
     assert min(stats.kstest(column, "norm").pvalue for column in rows.T) > 1e-4
 
@@ -129,7 +137,7 @@ def test_the_level_under_real_singular_ld(rng):
     matrix = np.loadtxt(real_data("gwas_region/rss_R.tsv.gz"))
     values, vectors = np.linalg.eigh(matrix)
     rows = rng.normal(size=(3200, 500)) @ (vectors * np.sqrt(values.clip(0))).T
-    null = NormalNull(500, correlation.checked(matrix, 500), SELECTION)
+    null = NormalNull(500, ld_of_matrix(correlation.checked(matrix, 500)), SELECTION)
 
     def tested(seed, values):
         options = Options(seed, 999, smallest_p=1)

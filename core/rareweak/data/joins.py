@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from rareweak.data.origin import input_files
 from rareweak.errors import invalid
 from rareweak.inputs import InputFile, LeftOut
 from rareweak.lazy import pl
+
+JoinKey: TypeAlias = Literal["id", "position", "variant"]
 
 _EXAMPLES = 5
 _LONG = 1_000_000
@@ -24,8 +26,9 @@ class Join:
 
     first: str
     second: str
-    by: Literal["id", "position"]
-    """By position only where one of them has no ids."""
+    by: JoinKey
+    """By `position` in their order, if one has no ids; by `variant` if most sites were matched by
+    their chromosome, base and alleles."""
     matched: int
     only_first: int
     only_second: int
@@ -50,15 +53,15 @@ def by_id(first: str, ids: pl.Series, second: str, others: pl.Series) -> tuple[I
     places = ids.replace_strict(
         others.filter(is_wanted), is_wanted.arg_true(), default=-1, return_dtype=pl.Int64
     )
-    sides = (ids, is_shared), (others, is_wanted)
-    left = (
-        side.gather((~is_in & side.is_not_null()).arg_true()[:_EXAMPLES]) for side, is_in in sides
-    )
-    examples = [name for side in left for name in side]
-    matched = int(is_shared.sum())
-    return np.array(places), Join(
-        first, second, "id", matched, len(ids) - matched, len(others) - matched, examples
-    )
+    return np.array(places), report(first, second, "id", (ids, is_shared), (others, is_wanted))
+
+
+def report(first: str, second: str, by: JoinKey, *sides: tuple[pl.Series, pl.Series]) -> Join:
+    """Each of the two `sides` is some ids, and which of them were matched."""
+    left = (ids.gather((~is_in & ids.is_not_null()).arg_true()[:_EXAMPLES]) for ids, is_in in sides)
+    (ids, is_matched), (others, _) = sides
+    matched, examples = int(is_matched.sum()), [name for side in left for name in side]
+    return Join(first, second, by, matched, len(ids) - matched, len(others) - matched, examples)
 
 
 def joined_files(join: Join, first: Any, second: Any) -> list[InputFile]:

@@ -113,27 +113,3 @@ class Genotypes(LabelledMatrix):
         if self.variants is not None:
             raise InputError("a genotype file has one orientation, and cannot be transposed.")
         return dataclasses.replace(super().transposed(), people=None, somatic_mutations=None)
-
-
-@dataclass(frozen=True)
-class MatrixView:
-    """Some rows and columns of a matrix, read as they are asked for. Column -1 is all zeros."""
-
-    source: LabelledMatrix
-    rows: Ints | None = None
-    columns: Ints | None = None
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        chosen = zip(self.source.shape, (self.rows, self.columns), strict=True)
-        return tuple(size if places is None else len(places) for size, places in chosen)
-
-    def __getitem__(self, where: tuple[slice, Ints]) -> NDArray[Any]:
-        if self.columns is None:
-            values = self.source.take(where[1])
-        else:
-            columns = self.columns[where[1]]
-            values = self.source.take(np.maximum(columns, 0))
-            if (columns < 0).any():
-                values[:, columns < 0] = 0
-        return values if self.rows is None else values.T.take(self.rows, axis=1).T

@@ -11,6 +11,7 @@ _ALLELE = r"([ACGTNacgtn]+|\*|<[^>]+>)"
 SPELLED_VARIANT = rf"([^:\s]+?)[:_-](\d{{1,12}})[:_-]{_ALLELE}[:_/-]{_ALLELE}"
 """1:55:A:G, the 1:55_A/G of SAIGE and EPACTS, 1_55_A_G, or gnomAD's 1-55-A-G."""
 
+_SPELLED_PLACE = r"^((?:chr)?(?:\d{1,2}|X|Y|MT?)):(\d{1,12})(?:$|[:_])"
 _KEY = ("chromosome", "position", "other", "counted")
 
 
@@ -18,6 +19,13 @@ def spelled_variants(ids: pl.Series) -> pl.DataFrame:
     """The `chromosome`, `position`, `other` and `counted` allele in each id, or else nulls."""
     parts = ids.str.extract_groups(f"^{SPELLED_VARIANT}$").struct.rename_fields(_KEY)
     return parts.struct.unnest().with_columns(pl.col("position").cast(pl.Int64))
+
+
+def spelled_places(ids: pl.Series) -> pl.DataFrame:
+    """The `chromosome` and `position` in each id, which may also be such as 1:55 or 1:55:SNP."""
+    bare = ids.str.extract_groups(_SPELLED_PLACE).struct.rename_fields(_KEY[:2]).struct.unnest()
+    bare, full = bare.with_columns(pl.col("position").cast(pl.Int64)), spelled_variants(ids)
+    return full.select(pl.coalesce(name, bare[name]) for name in _KEY[:2])
 
 
 def locate(
@@ -42,7 +50,7 @@ def locate(
 
 def _known(columns: pl.DataFrame, variants: pl.DataFrame | None) -> pl.DataFrame:
     """Each column's position and alleles, from the data or else from its own name."""
-    if variants is None or "counted" not in variants.columns:
+    if variants is None or not set(variants.columns) >= set(_KEY):
         variants = spelled_variants(columns["site"])
     return variants.select(_KEY).with_columns(columns["column"]).drop_nulls()
 
@@ -53,7 +61,7 @@ def _comparable(
     return variants.with_columns(
         pl.Series("chromosome", own.names(other), dtype=pl.String).gather(own.codes),
         pl.col("position").cast(pl.Int64),
-        pl.col("other", "counted").str.to_uppercase(),
+        pl.col("other", "counted").cast(pl.String).str.to_uppercase(),
     )
 
 

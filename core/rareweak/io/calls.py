@@ -112,7 +112,7 @@ def read_records(path: Path, start: int, records: Ints, into: NDArray[Any]) -> N
     """
     width = into.shape[1] * into.itemsize
     step = max(min(_MOST_BUFFERS, 2**30 // width), 1)
-    ends = [*(np.flatnonzero(np.diff(records) != 1) + 1).tolist(), len(records)]
+    ends = [*((records[1:] != records[:-1] + 1).nonzero()[0] + 1).tolist(), len(records)]
     with path.open("rb", buffering=0) as file:
         for run, end in itertools.pairwise([0, *ends]):
             for first in range(run, end, step):

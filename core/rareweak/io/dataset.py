@@ -27,11 +27,14 @@ from rareweak.data import (
     Origin,
     Phenotype,
     Regions,
+    SiteScores,
     SiteWeights,
 )
 from rareweak.data.container import NO_LIMIT, Container
+from rareweak.data.vectors import MAX_SCORE
 from rareweak.errors import InputError
 from rareweak.inputs import LeftOut
+from rareweak.io.z_scores import require_no_p_values
 from rareweak.lazy import pl
 
 Found = TypeVar("Found", bound=Container)
@@ -40,6 +43,7 @@ ONLY_FILE = "file"
 """The part that a file plays in a format without companions."""
 
 _MOST_NAMES = 1000
+_TOO_MANY_FOR_CHANCE = 10  # z-scores that all lie from 0 to 1
 
 
 @dataclass(frozen=True)
@@ -79,6 +83,10 @@ class Selection:
     """Read dosages, or hard calls. None leaves it to the format."""
     classes: tuple[str, ...] | None = None
     """The values of a MAF's Variant_Classification that count."""
+    roles: tuple[tuple[str, str], ...] = ()
+    """Of summary statistics: the header for each role, such as `p`, where it is no known one."""
+    test: str | None = None
+    """Of summary statistics: the value of TEST in the rows to read."""
 
 
 @dataclass(frozen=True)
@@ -125,6 +133,8 @@ class FileFormat:
     haplotypes: Reader[LabelledMatrix] | None = None
     vector: Reader[LabelledVector] | None = None
     """The default is a `matrix` of one row or column."""
+    scores: Reader[SiteScores] | None = None
+    """For summary statistics. The default takes the `vector` as z-scores."""
     phenotype: Reader[Phenotype] | None = None
     """For labels and strata. The default is the `vector`."""
     covariates: Reader[Covariates] | None = None
@@ -242,6 +252,15 @@ class Dataset:
                 f"it has shape {found.shape} and no named columns, where a vector is needed."
             )
         return LabelledVector(found.in_memory(self.limit).values.ravel(), origin=found.origin)
+
+    def scores(self, selection: Selection) -> SiteScores:
+        if self.format.scores:
+            return self._cached(self.format.scores, selection, "summary statistics")
+        found = self.vector(selection)
+        values = np.clip(found.values.astype(np.float64), -MAX_SCORE, MAX_SCORE)
+        if len(values) >= _TOO_MANY_FOR_CHANCE:  # an array has no header to settle it
+            require_no_p_values(values, "the array")
+        return SiteScores(values, found.ids, origin=found.origin)
 
     def phenotype(self, selection: Selection) -> Phenotype:
         if self.format.phenotype:

@@ -4,11 +4,12 @@ import contextlib
 import dataclasses
 import os
 from collections.abc import Iterator, Sequence
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, Unpack
 
 import numpy as np
 import scipy
 
+from rareweak import checks
 from rareweak.data import (
     Covariates,
     Genotypes,
@@ -24,6 +25,7 @@ from rareweak.errors import InputError
 from rareweak.io.dataset import Dataset, Selection
 from rareweak.io.formats.regenie_predictions import listed_files
 from rareweak.io.registry import open_dataset
+from rareweak.io.score_columns import ScoreColumns
 
 Readable: TypeAlias = str | os.PathLike[str] | Dataset
 
@@ -187,24 +189,40 @@ def read_scores(
     column: str | None = None,
     array: str | None = None,
     id_column: str | None = None,
+    test: str | None = None,
+    sample_size: int | None = None,
+    case_count: int | None = None,
+    keep_filtered: bool = False,
+    **columns: Unpack[ScoreColumns],
 ) -> SiteScores:
-    """Read a z-score for each site.
+    """Read summary statistics, as a z-score for each site.
 
     Parameters
     ----------
     path : str, Path or Dataset
-        The output of PLINK 2's --glm or of regenie, or anything that `read_vector` reads.
+        A table of p-values, z-scores, or effects and their standard errors; a GWAS-VCF; or an
+        array of z-scores.
     column : str, optional
-        The column of a table that has several.
+        A column of z-scores to use as they are; or the trait, of a GWAS-VCF that has several.
     array : str, optional
         The array of a .npz file that has several.
     id_column : str, optional
         The column of ids, in a table whose header does not show it.
+    test : str, optional
+        The rows to read, by their TEST. The default is ADD, or else the only genetic model.
+    sample_size, case_count : int, optional
+        The study's individuals, and the cases among them, where the file does not give them.
+    keep_filtered : bool
+        Keep the records of a GWAS-VCF that fail FILTER.
+    **columns
+        Headers that are not known ones: `p_column`, `neg_log10_p_column`, `effect_column`,
+        `odds_ratio_column`, `se_column`, `chromosome_column`, `position_column`,
+        `effect_allele_column`, `other_allele_column`, `frequency_column` and `n_column`.
 
     Returns
     -------
     SiteScores
-        With the sites' positions, if it is an association file.
+        With the positions, alleles, frequencies and sample sizes that the file has.
 
     Examples
     --------
@@ -212,11 +230,22 @@ def read_scores(
     >>> from rareweak import io
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     path = pathlib.Path(folder, "z.csv")
-    ...     _ = path.write_text("snp,z\\nrs1,0.4\\nrs2,-3.1\\n")
-    ...     io.read_scores(path).ids.to_list()
-    ['rs1', 'rs2']
+    ...     _ = path.write_text("snp,beta,p\\nrs1,0.1,0.32\\nrs2,-0.4,0.05\\n")
+    ...     io.read_scores(path).values.round(2).tolist()
+    [0.99, -1.96]
     """
-    return SiteScores(**vars(read_vector(path, column=column, array=array, id_column=id_column)))
+    for name in columns:
+        checks.choice(name, name, ScoreColumns.__annotations__)
+    if sample_size is not None:
+        checks.integer(sample_size, "sample_size", 1, 2**40)
+    if case_count is not None:
+        checks.integer(case_count, "case_count", 1, (sample_size or 2**40) - 1)
+    roles = tuple((k.removesuffix("_column"), str(v)) for k, v in columns.items() if v)
+    selection = Selection(
+        column, array, id_column=id_column, keep_filtered=keep_filtered, roles=roles, test=test
+    )
+    with opened(path) as dataset:
+        return dataset.scores(selection).with_sizes(sample_size, case_count)
 
 
 def read_labels(

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rareweak.arrays import Floats
+from rareweak.arrays import Bools, Floats
 from rareweak.data.messages import listing, quoted
 from rareweak.errors import InputError
 from rareweak.io import layout, text
@@ -45,6 +45,12 @@ class TextTable:
         numbers = self._layout.line_numbers.filter(kept)
         return TextTable(self._layout._replace(cells=self.cells.filter(kept), line_numbers=numbers))
 
+    def rearranged(self, cells: pl.DataFrame, rows: pl.Series) -> TextTable:
+        """A table of other `cells`, which come from these `rows` of this one."""
+        numbers, fields = self._layout.line_numbers.gather(rows), list(range(cells.width))
+        found = layout.TableLayout(cells.columns, cells, numbers, "\t", fields, cells.width)
+        return TextTable(found._replace(is_trimmed=True))
+
     def find(self, *names: str) -> int | None:
         """The column with the first of these names that any has."""
         return next((self.names.index(name) for name in names if name in self.names), None)
@@ -58,16 +64,16 @@ class TextTable:
         if place and 1 <= int(place[1]) <= self.width:
             return int(place[1]) - 1
         problem = f"it has {self.names.count(plain(name))} columns named {quoted(name)}"
-        raise InputError(f"{problem}. {self._describe_header()}.")
+        raise InputError(f"{problem}. {self.describe_header()}.")
 
     def only(self, columns: Sequence[int]) -> int:
         """The one column of data, where none was named."""
         if len(columns) != 1:
             problem = f"it has {len(columns)} columns of data, so name one as the column"
-            raise InputError(f"{problem}. {self._describe_header()}.")
+            raise InputError(f"{problem}. {self.describe_header()}.")
         return columns[0]
 
-    def _describe_header(self) -> str:
+    def describe_header(self) -> str:
         if self.header:
             return f"The header has {listing(self.header)}"
         return f"It has no header, so its columns are 'column 1' to 'column {self.width}'"
@@ -104,21 +110,31 @@ class TextTable:
             found[start:][:step] = numbers.reshape(-1, height)
         return found.T
 
+    def column_numbers(self, column: int) -> Floats:
+        return self.numbers([column])[:, 0]
+
+    def require(self, good: Bools, column: int, rule: str) -> None:
+        """Refuse the first cell of a column that is not `good`, quoting the `rule`."""
+        if not good.all():
+            row = int(good.argmin())
+            cell, line = self._series(column)[row], self._layout.line_numbers[row]
+            raise InputError(f"line {line} has {quoted(cell)} as {self.title(column)}; {rule}.")
+
     def finite_numbers(self, column: int) -> Floats:
         """Of one column, in which infinity is an error."""
-        values = self.numbers([column])[:, 0]
+        values = self.column_numbers(column)
         if np.isinf(values).any():
             raise self._no_number(int(np.isinf(values).argmax()), column)
         return values
 
-    def positions(self, column: int) -> pl.Series:
+    def positions(self, column: int, may_be_missing: bool = False) -> pl.Series:
         """Whole numbers of bases. R may have written 1e+05."""
-        values = self.numbers([column])[:, 0]
-        wrong = np.flatnonzero(~((np.abs(values) < 2**40) & (values == np.floor(values))))
-        if len(wrong):
+        values = self.column_numbers(column)
+        is_whole = (np.abs(values) < 2**40) & (values == np.floor(values))
+        if len(wrong := np.flatnonzero(~(is_whole | (may_be_missing & np.isnan(values))))):
             line = self._layout.line_numbers[int(wrong[0])]
             raise InputError(f"line {line}, column {column + 1} is not a position.")
-        return pl.Series(np.maximum(values, 0), dtype=pl.Int64)
+        return pl.Series(np.maximum(values, 0), nan_to_null=True).cast(pl.Int64)
 
     def is_text(self, column: int) -> bool:
         """Mostly, since one slip in a column of numbers is an error and not a name."""

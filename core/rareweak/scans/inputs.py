@@ -12,7 +12,6 @@ from rareweak.data import GeneSets, InputFile, LeftOut, Regions, SlidingWindows
 from rareweak.data.messages import listing, quoted
 from rareweak.data.origin import input_files
 from rareweak.data.set_columns import SiteSet
-from rareweak.data.site_lookup import spelled_variants
 from rareweak.errors import invalid, within
 from rareweak.lazy import pl
 from rareweak.scans.site_sets import in_regions, in_windows, named
@@ -39,31 +38,6 @@ def site_names(ids: pl.Series | None, sites: Sequence[str] | None, count: int) -
     if len(sites) != count:
         raise invalid(("sites",), f"has {len(sites)} names, but the data have {count} sites.")
     return sites
-
-
-def score_variants(
-    own: pl.DataFrame | None, of_panel: pl.DataFrame | None, names: Any, panel: Any
-) -> pl.DataFrame | None:
-    """Where the scores are: by their own file, or else by the panel, which also gives alleles.
-
-    A score that the panel lacks still belongs to its region, as a dropped site, if the panel's
-    reader left it out or its name spells its position.
-    """
-    if of_panel is None or (own is not None and "counted" in own.columns):
-        return own
-    if own is not None:
-        return own.with_columns(of_panel.select("counted", "other"))
-    lacking = of_panel["position"].is_null().arg_true()
-    if names is None or lacking.is_empty():
-        return of_panel
-    ids = pl.Series("id", names, dtype=pl.String).gather(lacking)
-    found = spelled_variants(ids).select(_PLACE)
-    if (left_out := getattr(panel, "left_out_variants", None)) is not None:
-        known = left_out.unique("id", keep="first")
-        known = ids.to_frame().join(known, on="id", how="left", maintain_order="left")
-        found = found.select(pl.coalesce(known[name], name) for name in _PLACE)
-    filled = (of_panel[name].clone().scatter(lacking, found[name]) for name in _PLACE)
-    return of_panel.with_columns(filled)
 
 
 def site_sets(
@@ -117,7 +91,7 @@ def _by_position(
     sets: Regions | SlidingWindows, variants: pl.DataFrame | None, left_out: pl.DataFrame | None
 ) -> ResolvedSets:
     argument = "regions" if isinstance(sets, Regions) else "windows"
-    if variants is None:
+    if variants is None or "position" not in variants.columns:
         raise invalid((argument,), "need positions, which PLINK, VCF and association files give.")
     places = variants.select(_PLACE)
     if left_out is not None:

@@ -63,6 +63,10 @@ class SetResult(Tabular):
     control_carriers: int | None = None
     top_sites: list[TopSite] | None = None
     """Of a cohort: the `leading_sites` in full."""
+    sites_without_ld: int | None = None
+    """Of scores: those of `sites_used`, if any, that enter `combined` by Bonferroni's bound."""
+    sites_too_rare: int | None = None
+    """Of scores: those of `sites_dropped`, if any, that have too few alleles."""
 
     @property
     def is_whole_set(self) -> bool:
@@ -78,8 +82,10 @@ class SetResult(Tabular):
             for column, name in _OF_LEADING_SITES.items():
                 if sites[0].get(name) is not None:
                     later[column] = [_brief(site.get(name)) for site in sites]
+        if row.get("statistics"):
             row["statistics"] = statistics = dict(row["statistics"])
             later |= {name: statistics.pop(name, None) for name in _LATER_STATISTICS}
+        later |= {name: row.pop(name, None) for name in ("sites_without_ld", "sites_too_rare")}
         return [row | {LATER: later}]
 
 
@@ -101,7 +107,7 @@ class ScanResult(Provenance, Tabular):
     inflation: float | None = None
     """From the median `combined`: about 1 or less if all is well. Of several, the largest."""
     note: str | None = None
-    """Given if the inflation is high."""
+    """Given if the inflation is high, if scores were lost, or if the panel does not fit them."""
     traits: list[TraitSummary] | None = None
     """Of a cohort: who was tested for each, what was adjusted for, and its inflation."""
 

@@ -1,5 +1,6 @@
 """Correlation matrices as they really come: singular, rounded and slightly indefinite."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -9,11 +10,15 @@ from scipy.linalg import lapack
 from rareweak import checks
 from rareweak.arrays import Bools, Floats, Ints, Singles
 from rareweak.compiled.jit import kernel
+from rareweak.data import Origin
+from rareweak.data.messages import quoted
 from rareweak.errors import InputError, invalid
 
 _ROUNDING = 1e-3
 _NO_VARIANCE = 1e-5  # above the rounding of single precision
 _LARGEST_REPAIR = 0.05
+_TOO_MANY_TO_BE_POSITIVE = 4
+_SQUARED = re.compile(r"(?<![a-z0-9])(r\^?2|r_?sq(uared)?|vcor2)(?![a-z0-9])", re.IGNORECASE)
 
 
 def checked(correlation: ArrayLike, n: int) -> Floats:
@@ -40,6 +45,22 @@ def checked(correlation: ArrayLike, n: int) -> Floats:
     return symmetric
 
 
+def doubt_of_squares(correlation: Floats, origin: Origin | None) -> str | None:
+    """A note, if a file's matrix may hold r squared; and an error if the file says that it does.
+
+    Squares understate LD, which makes p-values too small.
+    """
+    if origin is None or correlation.min() < 0 or np.isin(correlation, (0, 1)).all():
+        return None
+    remedy = "The test needs signed correlations, as PLINK's --r square writes."
+    for label in (origin.path.name, *origin.columns.get("id", ())):
+        if _SQUARED.search(label):
+            raise invalid(("correlation",), f"holds r squared, as {quoted(label)} says. {remedy}")
+    if len(correlation) < _TOO_MANY_TO_BE_POSITIVE:
+        return None
+    return f"No correlation is negative, so the matrix may hold r squared. {remedy}"
+
+
 def of_columns(data: Floats | Singles) -> tuple[Floats, Bools]:
     """The correlations of those columns that vary, and which they are. Takes over `data`."""
     data -= np.ones(len(data), dtype=data.dtype) @ data / len(data)  # quicker than its mean
@@ -59,11 +80,16 @@ class Factor(NamedTuple):
     """Whose each row is. In this order F is lower triangular, unless the matrix needed repair."""
 
 
+def cholesky(correlation: Floats) -> Factor:
+    """With pivoting, so the matrix may be singular."""
+    lower, pivots, rank, _ = lapack.dpstrf(correlation.T, tol=_NO_VARIANCE, lower=True)
+    return Factor(_below_diagonal(lower.T, rank), pivots.astype(np.int64) - 1)
+
+
 def factor(correlation: Floats) -> Factor:
     """By pivoted Cholesky; or by eigenvalues, if rounding has left the matrix indefinite."""
-    lower, pivots, rank, _ = lapack.dpstrf(correlation, tol=_NO_VARIANCE, lower=True)
-    found = Factor(_below_diagonal(lower.T, rank), pivots.astype(np.int64) - 1)
-    if rank == len(correlation):
+    found = cholesky(correlation)
+    if (rank := found.matrix.shape[1]) == len(correlation):
         return found
     rest, below = found.scores[rank:], found.matrix[rank:]
     if np.abs(correlation[np.ix_(rest, rest)] - below @ below.T).max() <= _ROUNDING:

@@ -12,16 +12,20 @@ import numpy as np
 from numpy.polynomial import chebyshev
 from scipy import special
 
-from rareweak.arrays import Floats
+from rareweak.arrays import Floats, Singles
 from rareweak.compiled.jit import kernel
 from rareweak.statistics.vectorized import INFLATION_SCALE, log_inflation
 
 _TERMS = 48
 _ROWS = 2048
+_STEP_BITS = 16
+_STEPS = 2**_STEP_BITS  # between two rows
+_MOST_PAIRS = 2**22
+_ONE_PAIR = 2**40
 
 
 @functools.cache
-def _tables() -> tuple[Floats, Floats]:
+def _tables() -> tuple[Singles, Floats]:
     """Covariances over u (1 - u), as [sqrt(1 - |r|), node]; and from nodes to a series."""
     nodes = chebyshev.chebpts1(_TERMS)
     neg_log_ps = INFLATION_SCALE * (1 - nodes) / (1 + nodes)
@@ -32,25 +36,37 @@ def _tables() -> tuple[Floats, Floats]:
     simpson = (slopes[:-2:2] + 4 * slopes[1::2] + slopes[2::2]) / (6 * _ROWS)
     ratios = np.vstack([np.zeros(_TERMS), simpson.cumsum(axis=0)])
     to_series = np.asarray(np.linalg.inv(chebyshev.chebvander(nodes, _TERMS - 1)), np.float64)
-    return ratios[::-1].copy(), to_series
+    return ratios[::-1].astype(np.float32), to_series
 
 
-def inflation_series(correlation: Floats) -> Floats:
-    """The log of the inflation, as a Chebyshev series."""
+def inflation_series(pair_counts: Floats, n: int) -> Floats:
+    """The log of the inflation for n scores, as a Chebyshev series."""
     ratios, to_series = _tables()
-    return to_series @ np.log1p(_pair_counts(correlation) @ ratios * (2 / len(correlation)))
+    return to_series @ np.log1p(pair_counts.astype(np.float32) @ ratios * np.float64(2 / n))
 
 
 @kernel
-def _pair_counts(correlation: Floats) -> Floats:
-    """Each pair is shared between the two rows of the table that it lies between."""
+def count_pairs(rows: Floats) -> Floats:
+    """Tally the entries left of the diagonal, in the last `rows` of a correlation matrix.
+
+    Each is shared between the two rows of the table that it lies between.
+    """
+    count, width = rows.shape
+    tally, codes = np.zeros(_ROWS + 1, np.int64), np.empty(width, np.int64)
     counts = np.zeros(_ROWS + 2)
-    for i in range(len(correlation)):
-        for j in range(i):
-            place = math.sqrt(max(1 - abs(correlation[i, j]), 0.0)) * _ROWS
-            row = int(place)
-            counts[row] += 1 - (place - row)
-            counts[row + 1] += place - row
+    for index in range(count):
+        row, earlier = rows[index], width - count + index
+        for k in range(earlier):
+            codes[k] = np.int64(math.sqrt(max(1 - abs(row[k]), 0.0)) * (_ROWS * _STEPS))
+        # One addition counts a pair in the high bits, and its share in the low ones.
+        for k in range(earlier):
+            tally[np.uint64(codes[k] >> _STEP_BITS)] += _ONE_PAIR + (codes[k] & (_STEPS - 1))
+        if (index + 1) % max(_MOST_PAIRS // width, 1) == 0 or index + 1 == count:
+            for place in range(_ROWS + 1):
+                upper = tally[place] % _ONE_PAIR / _STEPS
+                counts[place] += tally[place] // _ONE_PAIR - upper
+                counts[place + 1] += upper
+            tally[:] = 0
     return counts[:-1]
 
 

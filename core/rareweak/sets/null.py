@@ -14,13 +14,17 @@ from rareweak.calibration.splitting.markov_kernel import States
 from rareweak.compiled.blocks import to_blocks, to_rows
 from rareweak.compiled.lanes import LANES
 from rareweak.compiled.streams import lane_stream
-from rareweak.sets import correlation, ghc, scores
+from rareweak.sets import ghc, scores
+from rareweak.sets.ld import Ld
 from rareweak.statistics import precise, vectorized
 from rareweak.statistics.nulls import UniformNull, one_by_one
 from rareweak.statistics.redrawing import importance_functions_of
 from rareweak.statistics.registry import SelectedStatistics, SiteEvidence
 
 _TERMS_IN_LANES = 12
+_TERMS_IN_TAIL = 200
+_NO_VARIANCE = 1e-6
+_UNDERFLOW = 1e-290
 
 
 def site_scores(z: Floats) -> SiteEvidence:
@@ -28,16 +32,26 @@ def site_scores(z: Floats) -> SiteEvidence:
     return SiteEvidence(z, np.maximum(-special.log_ndtr(-np.abs(z)) - math.log(2), 0.0))
 
 
-class ScoreStatistics:
-    """Computes the table of statistics under one correlation matrix; None is the identity."""
+def has_burden(selection: SelectedStatistics) -> bool:
+    return any(each.name == "burden" for each in selection.spec.reported)
 
-    def __init__(self, matrix: Floats | None, selection: SelectedStatistics) -> None:
-        self._series = np.zeros(1) if matrix is None else ghc.inflation_series(matrix)
+
+class ScoreStatistics:
+    """Computes the table of statistics of n scores."""
+
+    def __init__(
+        self, selection: SelectedStatistics, pair_counts: Floats | None, weights: Floats
+    ) -> None:
+        """`pair_counts` is None for independent scores. `weights` are those of the burden."""
+        self._series = (
+            np.zeros(1) if pair_counts is None else ghc.inflation_series(pair_counts, len(weights))
+        )
         self._short_series = self._series[:_TERMS_IN_LANES].astype(np.float32)
-        self._selection = selection
+        self._selection, self._weights = selection, weights
+        self._single_weights = weights.astype(np.float32)
 
     def of_states(self, states: States) -> Floats:
-        table = scores.measure(states, self._short_series)
+        table = scores.measure(states, self._short_series, self._single_weights)
         return self._selection.complete(table, lambda: site_scores(to_rows(states, np.float64)))
 
     def of_rows(self, rows: Floats) -> Floats:
@@ -47,15 +61,14 @@ class ScoreStatistics:
     def precisely(self, z: Floats) -> Floats:
         """The table of one set of scores, in double precision."""
         sites = site_scores(z[np.newaxis])
-        row = self.kernel_columns(sites.neg_log_p[0])
-        return self._selection.complete(row[np.newaxis], lambda: sites)
+        row = [*self.of_p_values(sites.neg_log_p[0]), (z @ self._weights) ** 2, z @ z]
+        return self._selection.complete(np.array([row]), lambda: sites)
 
-    def kernel_columns(self, neg_log_p: Floats) -> Floats:
-        """The values of `scores.COLUMNS`, in double precision."""
-        row = precise.of_neg_log_p(neg_log_p)
+    def of_p_values(self, neg_log_p: Floats) -> list[float]:
+        """The values of `scores.COLUMNS` up to `ghc`, in double precision."""
+        row: list[float] = precise.of_neg_log_p(neg_log_p).tolist()
         is_correlated = self._series.any()
-        last = ghc.precisely(neg_log_p, self._series) if is_correlated else row[precise.HC]
-        return np.append(row, last)
+        return [*row, ghc.precisely(neg_log_p, self._series) if is_correlated else row[precise.HC]]
 
 
 class NormalNull(MonteCarloNull):
@@ -65,31 +78,43 @@ class NormalNull(MonteCarloNull):
     quality = SamplerInfo("simulation", "normal", certified=True)
     step_sizes = (0.6, 1.7)  # these steps mix faster than those of discrete states
 
-    def __init__(self, n: int, matrix: Floats | None, selection: SelectedStatistics) -> None:
-        """A `matrix` of None stands for the identity."""
-        self._n, self.statistics = n, ScoreStatistics(matrix, selection)
+    def __init__(
+        self, n: int, ld: Ld | None, selection: SelectedStatistics, weights: Floats | None = None
+    ) -> None:
+        """`ld` is None for independent scores. The burden's `weights` are 1 by default."""
+        self._n, self._ld = n, ld
+        pair_counts = None if ld is None else ld.pair_counts
+        weights = self._standardized(weights) if has_burden(selection) else np.zeros(n)
+        self.statistics = ScoreStatistics(selection, pair_counts, weights)
         self.importance_functions = importance_functions_of(selection.spec)
-        self._is_independent = matrix is None or np.count_nonzero(matrix) == n
-        self._factor = (
-            None if matrix is None else scores.PackedFactor.of(correlation.factor(matrix))
-        )
-        self._rank = 0 if self._factor is None else self._factor.panels.shape[1]
-        self.seconds = vectorized.seconds(n) + n * (6e-8 + 6e-10 * self._rank)
+        self.seconds = vectorized.seconds(n) + n * 6e-8 + (0 if ld is None else ld.seconds)
+
+    def _standardized(self, weights: Floats | None) -> Floats:
+        """So that the burden is the square of a standard normal; or 0, if it cannot vary."""
+        weights = np.ones(self._n) if weights is None else weights
+        independent = float(weights @ weights)
+        variance = independent if self._ld is None else self._ld.variance(weights)
+        return weights * (variance**-0.5 if variance > _NO_VARIANCE * independent else 0.0)
 
     def exact_tails(self, spec: TestSpec) -> ExactTails:
-        """For independent scores, and for copies of one score."""
-        known = [s for s in (*spec.reported, *spec.combined) if s.name in scores.COLUMNS]
-        if self._is_independent:
-            tails = UniformNull(self._n).exact_tails(spec)
+        """For the burden; for independent scores; and for copies of one score."""
+        wanted = (*spec.reported, *spec.combined)
+        tails = {s: _chi_square_tail(1) for s in wanted if s.name == "burden"}
+        if self._ld is not None and self._ld.rank != 1:
+            return ExactTails(tails)
+        of_p_values = [s for s in wanted if s.name in scores.OF_P_VALUES]
+        sums = [s for s in wanted if s.name == "sum_of_squares"]
+        if self._ld is None:
+            uniform = UniformNull(self._n).exact_tails(spec)
+            by_name = {s.name: tail for s, tail in uniform.statistics.items()}
             # Without correlation, ghc is hc.
-            by_name = {s.name: tail for s, tail in tails.statistics.items()}
-            same = {s: by_name["hc" if s.name == "ghc" else s.name] for s in known}
-            return ExactTails(same, tails.combined)
-        if self._rank != 1:
-            return ExactTails()
-        return ExactTails(
-            {s: self._tail_of_copies(s) for s in known}, self._combined_of_copies(spec.combined)
-        )
+            tails |= {s: by_name["hc" if s.name == "ghc" else s.name] for s in of_p_values}
+            tails |= {s: _chi_square_tail(self._n) for s in sums}
+            return ExactTails(tails, uniform.combined)
+        tails |= {s: self._tail_of_copies(s) for s in of_p_values}
+        tails |= {s: _chi_square_tail(1, self._n) for s in sums}
+        parts = [s for s in spec.combined if s in of_p_values]
+        return ExactTails(tails, self._combined_of_copies(parts))
 
     def _tail_of_copies(self, statistic: Statistic) -> LogTail:
         return one_by_one(lambda value: (self._log_p_of_copies(statistic, value),) * 2)
@@ -105,21 +130,38 @@ class NormalNull(MonteCarloNull):
 
         def excess(log_of_neg_log_p: float) -> float:
             copies = np.full(self._n, math.exp(log_of_neg_log_p))
-            return float(self.statistics.kernel_columns(copies)[statistic.column] - value)
+            return float(self.statistics.of_p_values(copies)[statistic.column] - value)
 
         if excess(-30) >= 0:
             return -0.0
         return -math.exp(scipy.optimize.brentq(excess, -30, 30) if excess(30) > 0 else 30)
 
     def start(self, rng: np.random.Generator, blocks: int) -> States:
-        return self.move(np.zeros((blocks, self._n, LANES), dtype=np.float32), 1.0, rng)
+        states = np.empty((blocks, self._n, LANES), dtype=np.float32)
+        if self._ld is None:
+            return rng.standard_normal(dtype=np.float32, out=states)
+        self._ld.add_draws(states, 0.0, lane_stream(rng), states)
+        return states
 
     def move(self, states: States, size: float, rng: np.random.Generator) -> States:
         kept = 1 - size
-        if self._factor is None:
-            noise = rng.standard_normal(states.shape, np.float32)
-            return kept * states + math.sqrt(1 - kept**2) * noise
-        return scores.crank_nicolson(states, kept, self._factor, lane_stream(rng))
+        if self._ld is None:
+            return kept * states + math.sqrt(1 - kept**2) * self.start(rng, len(states))
+        moved = np.empty_like(states)
+        self._ld.add_draws(states, kept, lane_stream(rng), moved)
+        return moved
 
     def measure(self, states: States) -> Floats:
         return self.statistics.of_states(states)
+
+
+def _chi_square_tail(freedom: int, scale: float = 1.0) -> LogTail:
+    def log_tail(value: float) -> tuple[float, float]:
+        shape, x = freedom / 2, value / scale / 2
+        if (p := special.gammaincc(shape, x)) > _UNDERFLOW:
+            return (math.log(p),) * 2
+        # The tail is the density times 1 + (shape - 1) / x + ..., whose terms fall fast out here.
+        terms = np.cumprod((shape - np.arange(1, _TERMS_IN_TAIL)) / x)
+        return ((shape - 1) * math.log(x) - x - math.lgamma(shape) + math.log1p(terms.sum()),) * 2
+
+    return one_by_one(log_tail)

@@ -12,3 +12,5 @@ class SetsResult(Result):
 
     joins: list[Join] | None = None
     """Where files were matched."""
+    note: str | None = None
+    """Given if scores were left out or lacked LD, or if the matrix may hold r squared."""

@@ -34,7 +34,7 @@ def print_summary(result: dict[str, Any]) -> None:
         typer.echo(f"{len(dropped)} sites were dropped; JSON lists them.", err=True)
     if "inflation" in result and "traits" not in result and has_many:
         typer.echo(f"The inflation is {result['inflation']:.2f}.", err=True)
-    if "note" in result and result.keys() & {"top_sites", "sets"}:
+    if "note" in result and result.keys() & {"combined", "sets"}:
         typer.echo(result["note"], err=True)
 
 

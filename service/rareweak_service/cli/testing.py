@@ -15,7 +15,21 @@ from rareweak_service.cli.runner import CommandRunner
 
 _COHORT, _SCORES, _ISING, _MIXTURE = "A cohort", "Summary statistics", "Spins", "A mixture"
 _SITES = "A cohort's sites"
+_HEADERS = "The columns of --z, where their headers are not known ones"
 _GENOTYPES = ("x", "panel", "reference")
+_SCORE_COLUMNS = {
+    "p": "p-values",
+    "neg_log10_p": "-log10 p-values",
+    "effect": "effects",
+    "odds_ratio": "odds ratios",
+    "se": "standard errors",
+    "chromosome": "chromosomes",
+    "position": "positions",
+    "effect_allele": "effect alleles",
+    "other_allele": "other alleles",
+    "frequency": "allele frequencies",
+    "n": "sample sizes",
+}
 
 
 def _column_of(name: str, *files: str, panel: str | None = None, in_scan: bool = False) -> Option:
@@ -43,7 +57,7 @@ _OF_BOTH = (
         _COHORT,
         flags=("--x", "--genotypes"),
     ),
-    Option("keep_filtered", bool, "Keep variants that fail FILTER.", of_files=_GENOTYPES),
+    Option("keep_filtered", bool, "Keep variants that fail FILTER.", of_files=(*_GENOTYPES, "z")),
     Option(
         "dosages",
         bool,
@@ -117,7 +131,19 @@ _OF_BOTH = (
     _column_of("weight_column", "weights", panel=_SITES),
     file_option("strata", "Groups to permute the labels within.", _COHORT),
     _column_of("strata_column", "strata", panel=_COHORT),
-    file_option("z", "z-scores, or the output of PLINK 2 or regenie.", _SCORES),
+    file_option("z", "Summary statistics: p-values, z-scores, or effects and errors.", _SCORES),
+    *(
+        Option(f"{role}_column", str, f"The column of {what}.", panel=_HEADERS, of_files=("z",))
+        for role, what in _SCORE_COLUMNS.items()
+    ),
+    *(
+        Option(name, kind, description, panel=_SCORES, of_files=("z",))
+        for name, kind, description in (
+            ("test", str, "The rows of --z to read, by their TEST: ADD."),
+            ("sample_size", int, "The study's individuals, if --z does not say."),
+            ("case_count", int, "The cases among them."),
+        )
+    ),
     Option("independent", bool, "The scores are independent.", panel=_SCORES),
     Option(
         "id_column",
@@ -146,9 +172,7 @@ _OF_BOTH = (
         for name in ("x", "strata", "covariates")
     ),
     Option("transpose", bool, "Sites are the rows of --x.", of_files=("x", "reference", "rows")),
-    Option(
-        "statistics", str, "Which to report, with commas between.", parse=lambda s: s.split(",")
-    ),
+    Option("statistics", str, "Which to report, with commas between.", parse=names),
     Option("alternative", str, "greater, less or two_sided."),
     Option("draws", int, "The size of a simulated null: 9999."),
     options.LEVEL,
@@ -206,6 +230,7 @@ def _job_kind(request: dict[str, Any], runner: CommandRunner) -> str:
     *_OF_BOTH,
     _column_of("column", "z"),
     file_option("panel", "Genotypes that give the LD of the scores.", _SCORES),
+    Option("positions", str, "z or panel: whose positions the regions follow.", panel=_SCORES),
     file_option("sets", "Gene sets: GMT, a table, or a file of regenie, SAIGE or MAGMA."),
     file_option("regions", "Or regions: BED, GTF, GFF3, MAGMA's gene.loc, or a table."),
     Option("flank", int, "Bases to add at both ends of each region."),

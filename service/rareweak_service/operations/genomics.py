@@ -52,7 +52,7 @@ TESTS = (
         description="""
         Test whether a few of a set's correlated z-scores carry signal, in either direction.
 
-        Gives `hc`, `ghc`, `berk_jones`, `min_p`, `cauchy` and `combined`.
+        Gives `hc`, `ghc`, `berk_jones`, `min_p`, `cauchy`, `sum_of_squares` and `combined`.
         """,
     ),
     Operation(

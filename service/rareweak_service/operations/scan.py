@@ -8,12 +8,12 @@ from rareweak.errors import invalid
 from rareweak_service.operations.genomics import by_key, cohort_options
 from rareweak_service.schemas.genomics import CohortOptions, ScanJob
 
-_SHARED = ("sites", *TestOptions.__annotations__)
+_SHARED = ("sites", "statistics", *TestOptions.__annotations__)
 _OF_COHORTS = (
     "x",
     *(name for name in CohortOptions.model_fields if name not in (*_SHARED, "alternative")),
 )
-_OF_SCORES = ("z", "panel")
+_OF_SCORES = ("z", "panel", "positions")
 
 
 def plan(job: ScanJob) -> scans.CohortScan | scans.ScoreScan:
@@ -22,7 +22,7 @@ def plan(job: ScanJob) -> scans.CohortScan | scans.ScoreScan:
         if getattr(job, name) is not ScanJob.model_fields[name].default:
             raise invalid((name,), "does not go with the rest: give x and labels, or z and panel.")
     if job.z is not None:
-        names = ("panel", "independent", *_SHARED)
+        names = ("panel", "independent", "positions", *_SHARED)
         return scans.ScoreScan(job.z, _sets(job), **{name: getattr(job, name) for name in names})
     if job.x is None or (job.labels is None and job.trait is None):
         raise InputError("Give x and labels or trait, or z.", ("x" if job.x is None else "labels",))

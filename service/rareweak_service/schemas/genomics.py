@@ -1,5 +1,6 @@
 """Requests to /v1/sets and /v1/cohort, and the scan job."""
 
+import dataclasses
 from typing import Annotated, Any, Literal, TypeAlias
 
 import numpy as np
@@ -11,12 +12,14 @@ from rareweak.arrays import Floats
 from rareweak.calibration.null import Alternative
 from rareweak.cohorts.analysis import CATALOGUE
 from rareweak.data.alleles import Counted
+from rareweak.data.panel_join import Positions
+from rareweak.sets.analysis import CATALOGUE as OF_SCORES
 from rareweak_service.schemas.base import Body, examples
 from rareweak_service.schemas.common import (
     FIRST_FAULT,
     Integer,
+    ListedNumbers,
     SiteNumberRows,
-    SiteNumbers,
     Tested,
     listed,
     or_boolean,
@@ -33,11 +36,13 @@ from rareweak_service.schemas.references import (
     as_sets,
     as_strata,
     as_trait,
-    as_vector,
     as_weights,
     as_whole,
     or_dataset,
 )
+from rareweak_service.schemas.scores import ScoresRef, as_scores
+
+_OF_EITHER = dataclasses.replace(CATALOGUE, columns=(*CATALOGUE.columns, *OF_SCORES.columns))
 
 
 def _with_nans(values: list[float | None]) -> Floats:
@@ -83,7 +88,7 @@ _LabelsField: TypeAlias = Annotated[
 ]
 _StrataField: TypeAlias = Annotated[Any, ValidateAs(_Names, list), or_dataset(as_strata)]
 _WITH_NULLS = ValidateAs(Annotated[list[float | None], FIRST_FAULT], _with_nans)
-_ScoresField: TypeAlias = Annotated[Any, _WITH_NULLS, or_dataset(as_vector)]
+_ScoresField: TypeAlias = Annotated[Any, _WITH_NULLS, or_dataset(as_scores, ScoresRef)]
 _TraitField: TypeAlias = Annotated[Any, _WITH_NULLS, or_dataset(as_trait, ColumnsRef)]
 _OffsetField: TypeAlias = Annotated[Any, _WITH_NULLS, or_dataset(as_offset)]
 _RowOfCovariates: TypeAlias = Annotated[
@@ -114,12 +119,15 @@ class SetsTestRequest(Tested):
         {"z": [3.1, 2.7, -0.4], "correlation": [[1, 0.8, 0], [0.8, 1, 0.1], [0, 0.1, 1]]}
     )
 
-    z: SiteNumbers
+    z: Annotated[ListedNumbers, or_dataset(as_scores, ScoresRef)]
+    """z-scores, or a file of summary statistics."""
     correlation: SiteNumberRows | None = None
     """Of the scores under the null, such as LD. It may be singular."""
     null_scores: SiteNumberRows | None = None
     """Rows of scores that you drew under the null, among which `z` is ranked."""
     independent: bool = False
+    statistics: Annotated[list[str], statistics_of(OF_SCORES)] | None = None
+    """Which to report. `burden` is given only on request."""
 
 
 class ListedMask(Body):
@@ -249,11 +257,15 @@ class ScanJob(CohortOptions):
     kind: Literal["scan"]
     x: _GenotypesField | None = None
     z: _ScoresField | None = None
-    """Summary statistics, such as the output of PLINK 2 or regenie."""
+    """z-scores, or a file of summary statistics."""
     panel: _GenotypesField | None = None
     """With `z`: genotypes, from which each set gets its LD."""
     independent: bool = False
     """With `z`, in place of `panel`."""
+    positions: Positions | None = None
+    """Whose positions the regions follow. It is needed if `z` and `panel` differ in their build."""
+    statistics: Annotated[list[str], statistics_of(_OF_EITHER)] | None = None
+    """Which to report, of those that the cohort test or the test of scores has."""
     sets: Annotated[
         Any, ValidateAs(Annotated[list[ListedSet], FIRST_FAULT], list), or_dataset(as_sets)
     ] = None

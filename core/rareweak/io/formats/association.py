@@ -1,128 +1,180 @@
-"""Association results: the tables that PLINK 2's --glm and regenie write."""
+"""Association results: a table with a row for each variant, from any program."""
 
 from __future__ import annotations
 
-import math
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
-import scipy
 
 from rareweak.arrays import Floats
 from rareweak.data import LeftOut, SiteScores
-from rareweak.data.variants import variant_ids
+from rareweak.data.messages import listing, quoted
 from rareweak.errors import InputError
+from rareweak.io import score_columns, z_scores
 from rareweak.io.dataset import Dataset, Selection
+from rareweak.io.id_columns import IdColumns, find_ids
+from rareweak.io.layout import NO_NAME
 from rareweak.io.tables import TableFile, TextTable
 from rareweak.lazy import pl
 
-_LOG_P_COLUMNS = ("log10p", "log10_p", "neg_log10_p")
-_EFFECT_COLUMNS = ("t_stat", "z_or_f_stat", "t_or_f_stat", "beta")
-_DEEPEST = 1e9  # stands for a log p-value of inf
-_LEAST_DOUBLE = 1e-300
-
 HEADERS = ("chrom",)
-OTHER_TEST = "TEST is not ADD"
-NO_ADDITIVE_ROW = "none of its rows has the TEST ADD."
+
+_GENETIC_MODELS = ("DOM", "REC", "HET")
+_OF_VARIANTS = ("chromosome", "position", "counted", "other")
 
 
-def is_association(table: TextTable) -> bool:
-    """Whether it is the output of PLINK 2's --glm or of regenie."""
-    needed = (["chrom"], ["pos", "genpos"], ["id"], ["z_stat", "p", *_LOG_P_COLUMNS])
-    return all(table.find(*names) is not None for names in needed)
+class RowFilter:
+    """Keeps the rows of one TEST. Others are of covariates and of other genetic models."""
+
+    def __init__(self, top: TextTable, column: int | None, wanted: str | None = None) -> None:
+        if column is None and wanted:
+            raise InputError("it has no column TEST, in which to choose a test.")
+        self._column, self._others = column, 0
+        self.test = None if column is None else _chosen_test(top.texts(column), wanted)
+
+    def apply(self, table: TextTable) -> TextTable:
+        if self._column is None or (tests := table.texts(self._column)).eq_missing(self.test).all():
+            return table
+        kept = table.where(tests.str.to_uppercase().eq_missing(self.test))
+        self._others += table.height - kept.height
+        return kept
+
+    @property
+    def left_out(self) -> list[LeftOut]:
+        return [LeftOut("rows", f"TEST is not {self.test}", self._others)] if self._others else []
 
 
-def test_column(table: TextTable) -> int | None:
-    """The column that tells a site's row from those for covariates and other models."""
-    return None if table.find("snp", "id") is None else table.find("test")
+def _chosen_test(tests: pl.Series, wanted: str | None) -> str:
+    found: list[str] = tests.drop_nulls().str.to_uppercase().unique(maintain_order=True).to_list()
+    if wanted or "ADD" in found:
+        return (wanted or "ADD").upper()
+    candidates = [each for each in found if each in _GENETIC_MODELS] or found
+    if len(candidates) != 1:
+        raise InputError(
+            f"none of its rows has the TEST ADD. Give `test` as one of {listing(found)}."
+        )
+    return candidates[0]
 
 
-def additive(table: TextTable) -> TextTable:
-    """The rows whose TEST is ADD, if it has such a column."""
-    test = test_column(table)
-    if test is None:
-        return table
-    tests = table.texts(test)
-    if tests.eq_missing("ADD").all():
-        return table
-    return table.where(tests.str.contains("(?i)^add$").fill_null(False))
+def named_roles(selection: Selection) -> dict[str, str]:
+    """The headers that the user gave, by role."""
+    named = {"z": selection.column, "id": selection.id_column, **dict(selection.roles)}
+    return {role: name for role, name in named.items() if name}
 
 
-def scores(dataset: Dataset, file: TableFile, selection: Selection) -> SiteScores:
-    """The z-scores, or the named column. Only one piece of the file is held as text at a time."""
-    top, roles = file.top, _roles(file.top, selection)
-    parts, other_tests = [], 0
+def scores(
+    dataset: Dataset, file: TableFile, roles: dict[str, int], selection: Selection
+) -> SiteScores:
+    """Only one piece of the file is held as text at a time."""
+    top, program = file.top, score_columns.program_of(file.top)
+    has_key = "id" in roles or "position" in roles
+    if not has_key and (found := find_ids(top, None, taken=roles.values()).id) is not None:
+        roles = {"id": found, **roles}
+    rows = RowFilter(top, roles.get("test"), selection.test)
+    headers = {role: top.title(column) for role, column in roles.items()}
+    is_logistic = "odds_ratio" in roles or top.find("z_stat", "z_or_f_stat") is not None
+    pieces, repeats = [], 0
     for piece in file.pieces(roles.values()):
-        table = additive(piece)
-        other_tests += piece.height - table.height
-        if table.height:
-            parts.append(_sites(table, roles))
-    if not parts:
-        raise InputError(NO_ADDITIVE_ROW)
-    sites = pl.concat(parts, rechunk=False)
-    origin = dataset.origin(
-        {role: top.title(column) for role, column in roles.items()},
-        [LeftOut("rows", OTHER_TEST, other_tests)],
-        "regenie" if top.find("pos") is None else "plink2_glm",
+        body = _without_headers(piece, roles)
+        repeats += piece.height - body.height
+        if (table := rows.apply(body)).height:
+            pieces.append(sites(table, roles, is_logistic))
+    if not pieces:
+        raise InputError(f"none of its rows has the TEST {quoted(rows.test)}.")
+    left_out = [*rows.left_out, *[LeftOut("rows", "repeat the header", repeats)] * bool(repeats)]
+    read = joined(
+        pieces,
+        roles,
+        origin=dataset.origin(headers, left_out, program.name),
+        is_tail_corrected=program.corrects_tails,
+        counts_minor=program.name.startswith("plink"),
+        is_recessive=rows.test == "REC",
     )
-    places, is_derived = sites.select("chromosome", "position"), selection.column is None
-    return SiteScores(sites["value"].to_numpy(), sites["id"], places, is_derived, origin=origin)
+    if selection.column and not score_columns.is_headed_z(selection.column):
+        z_scores.require_no_p_values(read.values, selection.column)
+    return read
 
 
-def _roles(top: TextTable, selection: Selection) -> dict[str, int]:
-    """The columns to read. A z comes from the p-value if need be, which holds any correction."""
-    roles = {
-        "id": top.column(selection.id_column or "id"),
-        "chromosome": top.column("chrom"),
-        "position": top.column("pos" if top.find("pos") is not None else "genpos"),
-        "counted": top.find("alt", "allele1"),
-        "other": top.find("ref", "allele0"),
-        "test": test_column(top),
-        "value": top.column(selection.column) if selection.column else top.find("z_stat"),
+def joined(pieces: Iterable[pl.DataFrame], roles: Mapping[str, int], **fields: Any) -> SiteScores:
+    """The `sites` of each piece, as one container that has these further `fields`."""
+    whole = pl.concat(pieces, rechunk=False)
+    variants = whole.select(name for name in _OF_VARIANTS if name in whole.columns)
+    study = whole.drop("z", "id", *_OF_VARIANTS, strict=False)
+    return SiteScores(
+        whole["z"].to_numpy(),
+        whole.get_column("id", default=None),
+        variants if variants.width else None,
+        is_derived=True,
+        study=study if study.width else None,
+        is_signed=any(role in roles for role in z_scores.SIGNED_ROLES),
+        **fields,
+    )
+
+
+def sites(table: TextTable, roles: Mapping[str, int], is_logistic: bool) -> pl.DataFrame:
+    """The `z` and `id` of each row, with the columns of `SiteScores.variants` and `.study`."""
+    effect = z_scores.effects(table, roles)
+    se = table.column_numbers(roles["se"]) if "se" in roles else None
+    z = z_scores.derive(table, roles, effect, se)
+    study = _frequencies_and_sizes(table, roles)
+    if is_logistic and effect is not None:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            study |= {"log_odds": effect, "se": np.abs(effect / z) if se is None else se}
+    numbers = {name: values.astype(np.float32) for name, values in study.items()}
+    return pl.DataFrame({"z": z, **_variants(table, roles), **numbers})
+
+
+def _without_headers(table: TextTable, roles: Mapping[str, int]) -> TextTable:
+    """The files of several chromosomes are often joined with their headers."""
+    column = roles.get("position", max(roles.values()))
+    is_header = table.texts(column).eq_missing(table.title(column))
+    return table.where(~is_header) if is_header.any() else table
+
+
+def _variants(table: TextTable, roles: Mapping[str, int]) -> dict[str, pl.Series]:
+    """Where each row is, its alleles, and its id. One without an id is named by the others."""
+    texts = {
+        role: table.texts(roles[role])
+        for role in ("chromosome", "effect_allele", "other_allele", "ref", "alt")
+        if role in roles
     }
-    if roles["value"] is None:
-        roles |= {"neg_log10_p": top.find(*_LOG_P_COLUMNS), "sign": top.find(*_EFFECT_COLUMNS)}
-        roles["p"] = top.column("p") if roles["neg_log10_p"] is None else None
-    return {role: column for role, column in roles.items() if column is not None}
+    found = _alleles(texts)
+    if "position" in roles:
+        found["chromosome"] = texts["chromosome"].fill_null("")
+        found["position"] = table.positions(roles["position"], may_be_missing=True)
+    ids = IdColumns(roles.get("id"), None, []).ids(table)
+    lacks_id = None if ids is None else ids.is_in(["", *NO_NAME])
+    if "position" in roles and (lacks_id is None or lacks_id.any()):
+        alleles = texts.get("ref", found.get("other")), texts.get("alt", found.get("counted"))
+        parts = (found["chromosome"], found["position"], *alleles)
+        spelled = pl.concat_str([each for each in parts if each is not None], separator=":")
+        made = pl.select(spelled.fill_null(".")).to_series()
+        ids = made if ids is None or lacks_id is None else made.zip_with(lacks_id, ids)
+    # As categories, a genome's alleles take a quarter of the memory.
+    found |= {k: found[k].cast(pl.Categorical) for k in ("counted", "other") if k in found}
+    return found if ids is None else {"id": ids, **found}
 
 
-def _sites(table: TextTable, roles: dict[str, int]) -> pl.DataFrame:
-    values = table.numbers([roles["value"]])[:, 0] if "value" in roles else _z_scores(table, roles)
-    sites = pl.DataFrame(
-        {
-            "id": table.texts(roles["id"]).fill_null("."),
-            "chromosome": table.texts(roles["chromosome"]).fill_null(""),
-            "position": table.positions(roles["position"]),
-            "value": values,
-        }
-    )
-    if roles.keys() >= {"counted", "other"} and (sites["id"] == ".").any():
-        alleles = {role: table.texts(roles[role]) for role in ("counted", "other")}
-        sites = sites.with_columns(id=variant_ids(sites.with_columns(**alleles)).fill_null("."))
-    return sites
+def _alleles(texts: Mapping[str, pl.Series]) -> dict[str, pl.Series]:
+    """PLINK 2's A1 may be REF or ALT."""
+    counted, other = texts.get("effect_allele", texts.get("alt")), texts.get("other_allele")
+    if counted is None:
+        return {}
+    if other is None and (other := texts.get("ref")) is not None and "alt" in texts:
+        other = texts["alt"].zip_with(counted.eq_missing(other), other)
+    return {"counted": counted, "other": counted.clear(len(counted)) if other is None else other}
 
 
-def _z_scores(table: TextTable, roles: dict[str, int]) -> Floats:
-    if "p" in roles:
-        logs = _neg_log10(table, roles["p"])
-    else:
-        logs = table.numbers([roles["neg_log10_p"]])[:, 0]
-    if np.any(logs < 0):
-        raise InputError("it has a p-value above 1.")
-    sizes = -scipy.special.ndtri_exp(-np.minimum(logs, _DEEPEST) * math.log(10) - math.log(2))
-    if "sign" in roles:
-        sizes = np.copysign(sizes, table.numbers([roles["sign"]])[:, 0])
-    return np.asarray(sizes)
-
-
-def _neg_log10(table: TextTable, column: int) -> Floats:
-    """PLINK writes p-values that are too small for a double, such as 2.1e-400."""
-    p = table.numbers([column])[:, 0]
-    if np.any(p < 0):
-        raise InputError("it has a negative p-value.")
-    logs: Floats = -np.log10(np.maximum(p, _LEAST_DOUBLE))
-    if len(tiny := np.flatnonzero(p < _LEAST_DOUBLE)):
-        words = table.texts(column).gather(tiny).str.to_lowercase().str.replace(",", ".")
-        parts = words.str.split_exact("e", 1).struct.unnest()
-        digits, power = (part.cast(pl.Float64, strict=False) for part in parts)
-        logs[tiny] = -(digits.log10().clip(-324) + power.fill_null(0)).to_numpy()
-    return logs
+def _frequencies_and_sizes(table: TextTable, roles: Mapping[str, int]) -> dict[str, Floats]:
+    wanted = ("frequency", "allele_count", "n", "cases", "controls")
+    found = {role: table.column_numbers(roles[role]) for role in wanted if role in roles}
+    if (controls := found.pop("controls", None)) is not None and "cases" in found:
+        found["n"] = found["cases"] + controls
+    counts = found.pop("allele_count", None)
+    if (given := found.get("frequency")) is not None:
+        rule = "an allele frequency is from 0 to 1"
+        table.require(~((given < 0) | (given > 1)), roles["frequency"], rule)
+    elif counts is not None and "n" in found:
+        found["frequency"] = counts / np.maximum(2 * found["n"], 1)
+    return found

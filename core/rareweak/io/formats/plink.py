@@ -47,6 +47,12 @@ class BedCalls(calls.CallFile):
         calls.read_records(self._path, len(_BY_VARIANT), records, rows)
         return words
 
+    def packed_bytes(self, columns: Ints) -> NDArray[np.uint8]:
+        """The same bits as [site, ceil(individuals / 4)], which is quicker for short rows."""
+        rows = np.empty((len(columns), -(-self.shape[0] // 4)), dtype=np.uint8)
+        calls.read_records(self._path, len(_BY_VARIANT), self._records[columns], rows)
+        return rows
+
     def _read(self, records: Ints) -> NDArray[Any]:
         found: NDArray[np.int8] = self._file.read(np.s_[:, records], dtype="int8", order="F")
         return found.T

@@ -10,10 +10,18 @@ import dataclasses
 
 import numpy as np
 
-from rareweak.data import Covariates, Genotypes, LabelledMatrix, LabelledVector, LeftOut, Phenotype
+from rareweak.data import (
+    Covariates,
+    Genotypes,
+    LabelledMatrix,
+    LabelledVector,
+    Phenotype,
+    SiteScores,
+)
 from rareweak.data.people import pedigree
+from rareweak.data.vectors import MAX_SCORE
 from rareweak.errors import InputError
-from rareweak.io import unread
+from rareweak.io import score_columns, unread, z_scores
 from rareweak.io.dataset import Contents, Dataset, FileFormat, FileStart, Selection, first_names
 from rareweak.io.formats import association, bed, maf, person_table, set_table
 from rareweak.io.id_columns import IdColumns, find_ids
@@ -22,13 +30,14 @@ from rareweak.io.tables import TableFile, TextTable
 from rareweak.lazy import pl
 
 _PEDIGREE = ("fid", "sid", "pat", "mat", "sex", "phenotype")
+_PAIRS_OF_VARIANTS = ({"snp_a", "snp_b"}, {"id_a", "id_b"})
 _QUANTITIES = ("z", "p", "pval", "p_value", "beta", "se", "stat", "pos", "bp", "chr", "chrom", "n")
 
 
 def _open(dataset: Dataset, selection: Selection) -> TableFile:
     """What an earlier reader left is taken over, and left again if more readers are expected."""
     names = [selection.column, selection.id_column, *selection.columns, *dataset.expected_columns]
-    named = [name for name in names if name]
+    named = [name for name in (*names, *dict(selection.roles).values()) if name]
     file: TableFile | None = dataset.parsed
     if file is None or (named and not file.top.header and not dataset.expected_columns):
         file = TableFile(dataset.path, dataset.limit, [*maf.HEADERS, *association.HEADERS, *named])
@@ -66,6 +75,11 @@ def _matrix(dataset: Dataset, selection: Selection) -> LabelledMatrix:
     file = _open(dataset, selection)
     if maf.is_maf(file.top):
         return maf.mutations(dataset, file.read(map(file.top.find, maf.COLUMNS)), selection.classes)
+    if any(set(file.top.names) >= pair for pair in _PAIRS_OF_VARIANTS):
+        raise InputError(
+            "it lists pairs of variants, and omits those in weak LD. Write the whole matrix of "
+            "signed correlations, with PLINK's --r square."
+        )
     return _numbers(dataset, file.read(), selection)
 
 
@@ -92,25 +106,51 @@ def _numbers(dataset: Dataset, table: TextTable, selection: Selection) -> Labell
 
 
 def _vector(dataset: Dataset, selection: Selection) -> LabelledVector:
-    """A column; or the only row, unless its columns are different quantities."""
+    """The z-scores of an association program's output, unless a column is named."""
     file = _open(dataset, selection)
+    if not selection.column and score_columns.program_of(file.top) != score_columns.ANY_PROGRAM:
+        return _scores_of(dataset, file, selection)
+    return _column_or_row(dataset, file, selection)
+
+
+def _scores(dataset: Dataset, selection: Selection) -> SiteScores:
+    return _scores_of(dataset, _open(dataset, selection), selection)
+
+
+def _scores_of(dataset: Dataset, file: TableFile, selection: Selection) -> SiteScores:
+    """From the columns that are named or known; or else the only one, if it may be of z-scores."""
+    roles = score_columns.find_roles(file.top, association.named_roles(selection))
+    if score_columns.gives_z(roles):
+        return association.scores(dataset, file, roles, selection)
+    if selection.roles or len(roles.keys() - {"id"}) > 1:
+        raise InputError(
+            "it has no known column of p-values or z-scores, nor both an effect and its standard "
+            "error. Name one as the p_column, or as the column of z-scores. "
+            f"{file.top.describe_header()}."
+        )
+    found = _column_or_row(dataset, file, selection)
+    assert found.origin
+    (header,) = found.origin.columns.get("value", ["the row"])
+    if "value" in found.origin.columns:
+        score_columns.require_not_other_than_z(file.top, header)
+    z_scores.require_no_p_values(found.values, header)
+    return SiteScores(np.clip(found.values, -MAX_SCORE, MAX_SCORE), found.ids, origin=found.origin)
+
+
+def _column_or_row(dataset: Dataset, file: TableFile, selection: Selection) -> LabelledVector:
+    """A column; or the only row, unless its columns are different quantities."""
     top = file.top
-    if association.is_association(top):
-        return association.scores(dataset, file, selection)
     taken = [top.column(selection.column)] if selection.column else []
     keys = find_ids(top, selection.id_column, taken=taken)
     columns = taken or keys.data
     if len(columns) > 1 and top.height == 1 and top.find(*_QUANTITIES) is None:
         row = _numbers(dataset, top, selection)
         return LabelledVector(row.values[0], row.column_ids, origin=row.origin)
-    whole = file.read([top.only(columns), keys.id, association.test_column(top)])
-    table = association.additive(whole)
-    if not table.height:
-        raise InputError(association.NO_ADDITIVE_ROW)
-    roles = {"id": top.title(keys.id), "value": top.title(columns[0])}
-    other_tests = LeftOut("rows", association.OTHER_TEST, whole.height - table.height)
-    origin = dataset.origin(roles, [other_tests])
-    return LabelledVector(table.numbers(columns)[:, 0], keys.ids(table), origin=origin)
+    column, test = top.only(columns), None if top.find("snp", "id") is None else top.find("test")
+    rows = association.RowFilter(top, test, selection.test)
+    table = rows.apply(file.read([column, keys.id, test]))
+    origin = dataset.origin({"id": top.title(keys.id), "value": top.title(column)}, rows.left_out)
+    return LabelledVector(table.column_numbers(column), keys.ids(table), origin=origin)
 
 
 def _phenotype(dataset: Dataset, selection: Selection) -> Phenotype:
@@ -148,6 +188,7 @@ FORMAT = FileFormat(
     recognise=_recognise,
     matrix=_matrix,
     vector=_vector,
+    scores=_scores,
     phenotype=_phenotype,
     covariates=_covariates,
     sets=set_table.sets,
