@@ -22,13 +22,14 @@ SUITES = (
     "power_grids",
     "job_queue",
     "genomics",
+    "score_scans",
     "tables",
     "genes",
     "small_p",
     "interfaces",
     "under_load",
 )
-# gene_levels and gene_power measure error rates, not speed, and run only when they are named.
+# gene_levels, gene_power and score_levels measure error rates, and run only when they are named.
 
 
 def main() -> None:
