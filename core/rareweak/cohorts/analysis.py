@@ -28,7 +28,7 @@ from rareweak.statistics.registry import LOG_TINY, SPARSE_PARTS, Catalogue, Sele
 CATALOGUE = Catalogue(
     statistics.COLUMNS,
     defaults=(*SPARSE_PARTS, "cauchy", "magnetization", "burden", "skat", "sum_of_squares"),
-    combined=(*SPARSE_PARTS, "burden", "sum_of_squares", "skat_burden"),
+    combined=(*SPARSE_PARTS, "burden", "sum_of_squares", "skat_burden", "truncated_product"),
 )
 
 ALL_SITES = "all"

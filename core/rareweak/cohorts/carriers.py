@@ -7,11 +7,11 @@ from numpy.typing import NDArray
 
 from rareweak.arrays import Floats, Ints, Singles
 from rareweak.cohorts.calls import MISSING, Calls
+from rareweak.compiled.bits import LOW_BITS, bit_count, lowest_bit
 from rareweak.compiled.jit import inline, kernel
 
 People: TypeAlias = NDArray[np.uint32]
 
-_LOW_BITS = np.uint64(0x5555555555555555)
 _PER_WORD = 32
 
 
@@ -195,16 +195,6 @@ def _list_dosages(
 
 
 @inline
-def _bit_count(word: np.uint64) -> int:
-    """The compiler recognizes this, and makes it one instruction."""
-    word = word - ((word >> np.uint64(1)) & _LOW_BITS)
-    pairs = np.uint64(0x3333333333333333)
-    word = (word & pairs) + ((word >> np.uint64(2)) & pairs)
-    word = (word + (word >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
-    return int(np.int64((word * np.uint64(0x0101010101010101)) >> np.uint64(56)))
-
-
-@inline
 def _calls_of(word: np.uint64, valid: np.uint64) -> tuple[np.uint64, ...]:
     """A bit for each individual with 0, 1 and 2 copies of A1, and with no call."""
     low, high = word, word >> np.uint64(1)
@@ -216,7 +206,7 @@ def _list_packed(
     words: NDArray[np.uint64], individuals: int
 ) -> tuple[Ints, Ints, People, Singles, Ints, People]:
     sites, width = words.shape
-    valid = np.full(width, _LOW_BITS)
+    valid = np.full(width, LOW_BITS)
     valid[-1] >>= np.uint64(2 * (width * _PER_WORD - individuals))
     usual = np.empty(sites, dtype=np.int64)
     starts, missing_starts = np.zeros(sites + 1, np.int64), np.zeros(sites + 1, np.int64)
@@ -225,9 +215,9 @@ def _list_packed(
         for index in range(width):
             _, one, two, none = _calls_of(row[index], valid[index])
             ones, twos, gaps = (
-                ones + _bit_count(one),
-                twos + _bit_count(two),
-                gaps + _bit_count(none),
+                ones + bit_count(one),
+                twos + bit_count(two),
+                gaps + bit_count(none),
             )
         called = individuals - gaps
         usual[site] = _usual_call(called, ones + 2.0 * twos, ones)
@@ -237,7 +227,7 @@ def _list_packed(
     missing, listed = np.empty(missing_starts[-1], np.uint32), np.empty(width + 1, np.int64)
     for site in range(sites):
         row, call, count = words[site], usual[site], np.uint64(0)
-        all_usual = (~np.uint64(0), ~_LOW_BITS, np.uint64(0))[call]
+        all_usual = (~np.uint64(0), ~LOW_BITS, np.uint64(0))[call]
         for index in range(width):
             listed[count] = index
             count += np.uint64(row[index] != all_usual)
@@ -246,7 +236,7 @@ def _list_packed(
             differing = row[index] ^ all_usual
             left = (differing | differing >> np.uint64(1)) & valid[index]
             while left:
-                shift = _bit_count(~left & (left - np.uint64(1)))
+                shift = lowest_bit(left)
                 left &= left - np.uint64(1)
                 person, code = (
                     index * _PER_WORD + shift // 2,

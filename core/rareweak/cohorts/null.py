@@ -8,7 +8,7 @@ import numpy as np
 
 from rareweak.arrays import Floats, Ints
 from rareweak.calibration.monte_carlo import MonteCarloNull
-from rareweak.cohorts.statistics import SiteMasks
+from rareweak.cohorts.statistics import WIDTH, SiteMasks
 from rareweak.statistics.registry import SelectedStatistics, SiteEvidence
 
 
@@ -42,18 +42,19 @@ class CohortNull(MonteCarloNull):
     def site_laws(self) -> SiteLaws | None:
         """None unless the sites' own p-values are exact, or nearly so."""
 
-    def _flat(self, table: Floats, evidence: Callable[[], SiteEvidence]) -> Floats:
-        """From the kernel's [draw, mask, column], with any registered statistics added."""
+    def _complete(self, table: Floats, evidence: Callable[[], SiteEvidence]) -> Floats:
+        """The kernel's table, with any registered statistics added to each mask."""
         if not self._selection.added:
-            return table.reshape(len(table), -1)
+            return table
         z, neg_log_p = evidence()
 
         def of_mask(mask: int) -> Floats:
             sites = self.masks.members(mask)
             own = SiteEvidence(z[:, sites], neg_log_p[:, sites])
-            return self._selection.complete(table[:, mask], lambda: own)
+            return self._selection.complete(table[:, mask * WIDTH :][:, :WIDTH], lambda: own)
 
-        return np.hstack([of_mask(mask) for mask in range(table.shape[1])])
+        count = len(self.masks.scales)
+        return np.hstack([*map(of_mask, range(count)), table[:, count * WIDTH :]])
 
 
 class ScoredSites(abc.ABC):

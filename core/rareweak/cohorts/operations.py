@@ -56,8 +56,9 @@ def test(
         Cut-offs of the minor allele frequency. Each mask is tested at each.
     statistics : list of str, optional
         Which to report. The default is `hc`, `berk_jones`, `min_p`, `cauchy`, `magnetization`,
-        `burden`, `skat` and `sum_of_squares`. The others are `skat_burden`; `centered`, which fits
-        a model first; and `hc_star`, which reads discrete p-values as signal.
+        `burden`, `skat` and `sum_of_squares`. The others are `skat_burden`; `truncated_product`;
+        `centered`, which fits a model first; and `hc_star`, which reads discrete p-values as
+        signal.
     alternative : {"two_sided", "greater", "less"}
         The direction for `magnetization` and `centered`; `greater` is more in the cases.
     counted : {"given", "minor"}, optional

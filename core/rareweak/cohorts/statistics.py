@@ -1,5 +1,6 @@
 """The statistics of each mask of a cohort's sites, from the sites' scores, 64 draws at a time."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -7,20 +8,33 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rareweak.arrays import Floats, Ints, Singles
+from rareweak.compiled.blocks import empty_blocks
 from rareweak.compiled.jit import inline, kernel
-from rareweak.compiled.lanes import LANES, convert, load, minimum, store
+from rareweak.compiled.lanes import LANES, convert, load, maximum, minimum, store
 from rareweak.statistics import precise
 from rareweak.statistics.vectorized import LARGEST_NEG_LOG_P, SCRATCH_ROWS, summarize_lanes
 
-_OWN = ("magnetization", "centered", "burden", "skat", "sum_of_squares", "skat_burden")
+_OWN = (
+    "magnetization",
+    "centered",
+    "burden",
+    "skat",
+    "sum_of_squares",
+    "skat_burden",
+    "truncated_product",
+)
 COLUMNS = (*precise.COLUMNS, *_OWN)
 
 WIDTH = len(COLUMNS)
-MAGNETIZATION, CENTERED, BURDEN, SKAT, SUM_OF_SQUARES, SKAT_BURDEN = map(COLUMNS.index, _OWN)
+MAGNETIZATION, CENTERED, BURDEN, SKAT, SUM_OF_SQUARES, SKAT_BURDEN, TRUNCATED = map(
+    COLUMNS.index, _OWN
+)
 
 _RHO = 0.04
 """The burden's share in `skat_burden`, which is one of SKAT-O's mixtures. Of the members that were
 tried for `combined`, it left the smallest gap to SKAT-O and ACAT-O."""
+
+_TRUNCATION = -math.log(0.05)
 
 
 class SiteMasks(NamedTuple):
@@ -36,6 +50,8 @@ class SiteMasks(NamedTuple):
     """[entry, 2]."""
     scales: Floats
     """For each mask: what `burden` and `skat` were divided by."""
+    deviations: Floats
+    """For each entry: the standard deviation of its term in the burden."""
 
     @classmethod
     def of(
@@ -47,9 +63,9 @@ class SiteMasks(NamedTuple):
         raw = np.column_stack([weights, signs])[sites]
         squares = np.add.reduceat(raw**2 * variances[sites, np.newaxis], starts[:-1])
         squares[squares == 0] = 1
-        return cls(
-            starts, sites, raw / np.sqrt(squares).repeat(sizes, axis=0), squares[:, 0].copy()
-        )
+        coefficients = raw / np.sqrt(squares).repeat(sizes, axis=0)
+        deviations = np.abs(coefficients[:, 0]) * np.sqrt(variances[sites])
+        return cls(starts, sites, coefficients, squares[:, 0].copy(), deviations)
 
     def members(self, mask: int) -> Ints:
         return self.sites[self.starts[mask] : self.starts[mask + 1]]
@@ -70,6 +86,8 @@ class SiteMasks(NamedTuple):
         best[:, BURDEN], best[:, MAGNETIZATION] = sums[:, 0] ** 2 * self.scales, sums[:, 1]
         best[:, SKAT] = np.add.reduceat(squares, self.starts[:-1]) * self.scales
         best[:, SKAT_BURDEN] = (1 - _RHO) * best[:, SKAT] + _RHO * best[:, BURDEN]
+        excesses = self.deviations * np.maximum(neg_log_p[self.sites] - _TRUNCATION, 0)
+        best[:, TRUNCATED] = np.add.reduceat(excesses, self.starts[:-1])
         for mask, row in enumerate(best):
             logs = neg_log_p[self.members(mask)]
             row[unrounded], row[SUM_OF_SQUARES] = (
@@ -82,8 +100,6 @@ class SiteMasks(NamedTuple):
 class Workspace(NamedTuple):
     """Arrays for one block of draws."""
 
-    neg_log_ps: Singles
-    """[site, lane], which the caller fills."""
     ordered: Singles
     sums: Singles
     columns: Floats
@@ -93,8 +109,7 @@ class Workspace(NamedTuple):
 @kernel
 def workspace(sites: int) -> Workspace:
     return Workspace(
-        np.empty((sites, LANES), np.float32),
-        np.empty((sites, LANES), np.float32),
+        empty_blocks(1, sites)[0],
         np.empty((SCRATCH_ROWS, LANES), np.float32),
         np.zeros((WIDTH, LANES)),
         np.empty(0, np.float32),
@@ -116,26 +131,35 @@ def add_up(masks: SiteMasks, scores: NDArray[Any], sums: NDArray[Any]) -> None:
 
 @inline
 def fill_table(
-    masks: SiteMasks, scores: NDArray[Any], sums: NDArray[Any], work: Workspace, table: Floats
+    masks: SiteMasks,
+    scores: NDArray[Any],
+    neg_log_ps: Singles,
+    sums: NDArray[Any],
+    work: Workspace,
+    table: Floats,
 ) -> None:
-    """Fill 64 rows of `table`, [draw, mask, column]. `centered` is taken from `work.columns`."""
+    """Fill 64 rows of `table`, one mask after another. `centered` is taken from `work.columns`."""
     for mask in range(len(masks.scales)):
         first, size = masks.starts[mask], masks.starts[mask + 1] - masks.starts[mask]
         burden = load(sums, 2 * mask, LANES)
         skat, logs = burden * 0, convert(burden * 0, np.float64)
+        truncated = convert(burden * 0, np.float32)
         for place in range(size):
             site = masks.sites[first + place]
             weighted = load(scores, site, LANES) * masks.coefficients[first + place, 0]
-            neg_log_p = minimum(load(work.neg_log_ps, site, LANES), LARGEST_NEG_LOG_P)
+            neg_log_p = minimum(load(neg_log_ps, site, LANES), LARGEST_NEG_LOG_P)
             skat, logs = skat + weighted * weighted, logs + convert(neg_log_p, np.float64)
+            truncated += maximum(neg_log_p - _TRUNCATION, 0) * masks.deviations[first + place]
             store(work.ordered, place, neg_log_p)
         store(work.columns, MAGNETIZATION, convert(load(sums, 2 * mask + 1, LANES), np.float64))
         store(work.columns, BURDEN, convert(burden * burden, np.float64))
         store(work.columns, SKAT, convert(skat, np.float64))
         store(work.columns, SUM_OF_SQUARES, logs * 2)
+        store(work.columns, TRUNCATED, convert(truncated, np.float64))
         mixed = skat * (1 - _RHO) + burden * burden * _RHO
         store(work.columns, SKAT_BURDEN, convert(mixed, np.float64))
-        summarize_lanes(work.ordered[:size], work.no_inflation, work.sums, table[:, mask])
+        own = table[:, mask * WIDTH :]
+        summarize_lanes(work.ordered[:size], work.no_inflation, work.sums, own)
         for lane in range(LANES):
             for column in range(MAGNETIZATION, WIDTH):
-                table[lane, mask, column] = work.columns[column, lane]
+                own[lane, column] = work.columns[column, lane]

@@ -1,7 +1,8 @@
 """One trait of a study: who is tested, and the null model that each set of sites needs."""
 
+import contextlib
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -118,8 +119,7 @@ class StudyTrait:
     def _adjustments(self, columns: Ints) -> list[str]:
         shared, is_on_x_or_y = self._shared, self._is_on_x_or_y(columns)
         how = "stratified by" if self.is_permuted else "adjusted for"
-        fits = (fit for fit in list(self._fits.values()) if isinstance(fit, FittedTrait))
-        models = [fit.model for fit in fits if not fit.is_permuted]
+        models = [fit.model for fit in self._typical_fits(columns) if not fit.is_permuted]
         role = "an offset" if self._is_binary else "a covariate"
         said = {
             f"Sets on X and Y are {how} sex.": is_on_x_or_y and shared.sexes is not None,
@@ -136,6 +136,14 @@ class StudyTrait:
             ),
         }
         return [sentence for sentence, applies in said.items() if applies]
+
+    def _typical_fits(self, columns: Ints) -> Iterator[FittedTrait]:
+        """For the first of the sites, and the first on X or Y. Other chromosomes' differ little."""
+        is_sexed = self._shared.is_on_x_or_y
+        for sites in (columns,) if is_sexed is None else (columns, columns[is_sexed[columns]]):
+            if len(sites):
+                with contextlib.suppress(InputError):  # the rows of its sets give the error
+                    yield self.fitted(sites[:1])
 
     def _is_on_x_or_y(self, columns: Ints) -> bool:
         sites = self._shared.is_on_x_or_y

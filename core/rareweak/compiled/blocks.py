@@ -6,7 +6,10 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from rareweak.arrays import Singles
+from rareweak.compiled.jit import kernel
 from rareweak.compiled.lanes import LANES
+
+_LINE = 16  # single-precision numbers
 
 
 def to_blocks(rows: NDArray[Any], lanes: int = LANES) -> Singles:
@@ -19,3 +22,12 @@ def to_blocks(rows: NDArray[Any], lanes: int = LANES) -> Singles:
 def to_rows(blocks: Singles, dtype: DTypeLike) -> NDArray[Any]:
     """[block, column, lane] as [row, column]."""
     return blocks.transpose(0, 2, 1).astype(dtype, order="C").reshape(-1, blocks.shape[1])
+
+
+@kernel
+def empty_blocks(blocks: int, rows: int) -> Singles:
+    """[block, row, lane], starting on a cache line. Lanes that straddle lines take half as long
+    again to load and store."""
+    space = np.empty(blocks * rows * LANES + _LINE, dtype=np.float32)
+    first = -np.int64(space.ctypes.data // space.itemsize) % _LINE
+    return space[first : first + blocks * rows * LANES].reshape(blocks, rows, LANES)

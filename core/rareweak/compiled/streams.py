@@ -11,9 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rareweak.arrays import Words
+from rareweak.compiled.bits import lowest_bit
 from rareweak.compiled.functions import log_ratio, polynomial
 from rareweak.compiled.jit import inline
 from rareweak.compiled.lanes import (
+    LANES,
     Lanes,
     broadcast,
     convert,
@@ -36,7 +38,7 @@ _SINE, _COSINE = (
 
 def lane_stream(rng: np.random.Generator) -> Stream:
     """Start a stream from `rng`. Kernels advance it in place."""
-    return rng.integers(2**64, size=(4, _GENERATORS), dtype=np.uint64)
+    return np.asarray(rng.bit_generator.random_raw((4, _GENERATORS)))
 
 
 @inline
@@ -108,3 +110,17 @@ def set_random_bits(counts: Lanes, words: Words, population: int, stream: Stream
     for index in range(len(words)):
         words[index] = bits = counts > uniform(stream) * (population - index)
         counts = where(bits, counts - 1, counts)
+
+
+@inline
+def random_subset(first: int, last: int, share: float, chosen: Words, stream: Stream) -> int:
+    """List in `chosen` each number from `first` up to `last` with probability `share`, and give
+    their count."""
+    count = 0
+    for start in range(first, last, LANES):
+        bits = share > uniform(stream)
+        bits &= ~np.uint64(0) >> np.uint64(max(start + LANES - last, 0))
+        while bits:
+            chosen[count], count = start + lowest_bit(bits), count + 1
+            bits &= bits - np.uint64(1)
+    return count

@@ -8,7 +8,7 @@ from rareweak.cohorts.results import BURDEN_FIELDS, COMBINED, Estimate, TopSite,
 from rareweak.data import Join
 from rareweak.frames import LATER, Record, Tabular
 
-_LATER_STATISTICS = ("burden", "skat", "sum_of_squares", "skat_burden")
+_LATER_STATISTICS = ("burden", "skat", "sum_of_squares", "skat_burden", "truncated_product")
 _OF_LEADING_SITES = {
     "leading_p_values": "p_value",
     "leading_alleles": "allele",

@@ -67,6 +67,7 @@ DEFINITIONS = {
     "skat": Definition(),
     "sum_of_squares": Definition(),
     "skat_burden": Definition(),
+    "truncated_product": Definition(),
 }
 """In the order in which results list them."""
 

@@ -10,6 +10,7 @@ from rareweak.arrays import Floats, Singles
 from rareweak.compiled.functions import exp_negative, log_ratio
 from rareweak.compiled.jit import inline
 from rareweak.compiled.lanes import LANES, Lanes, load, maximum, minimum, sqrt, store, where
+from rareweak.compiled.sorting import sort_lanes
 from rareweak.statistics.precise import BERK_JONES, CAUCHY, COLUMNS, HC, HC_STAR, MIN_P
 from rareweak.statistics.simulation import cotangent, deviance
 
@@ -39,13 +40,15 @@ def summarize_lanes(neg_log_ps: Singles, inflation: Singles, sums: Singles, tabl
     space of `SCRATCH_ROWS` rows.
     """
     n = len(neg_log_ps)
-    _sort(neg_log_ps)
+    sort_lanes(neg_log_ps)
     zero = load(neg_log_ps, 0, LANES) * 0
     hc = weighted = zero + _LOWEST
     widest = divergence = cauchy = zero
     for place in range(n):
         neg_log_p, rank = minimum(load(neg_log_ps, place, LANES), LARGEST_NEG_LOG_P), place + 1
         counts = neg_log_p > 1e-7  # a p-value of 1 is no candidate
+        if not counts:
+            break
         u = exp_negative(maximum(neg_log_p, 1e-7))
         near = u * n
         far, gap = n - near, rank - near
@@ -93,20 +96,3 @@ def log_inflation(neg_log_p: Any, series: Singles | Floats) -> Any:
     for degree in range(len(series) - 1, 0, -1):
         later, last = twice * later - last + series[degree], later
     return twice * 0.5 * later - last + series[0]
-
-
-@inline
-def _sort(keys: Singles) -> None:
-    """Each lane from largest to smallest, by Batcher's odd-even merges, which need no branches."""
-    n, merged = len(keys), 1
-    while merged < n:
-        gap = merged
-        while gap:
-            for start in range(gap % merged, n - gap, 2 * gap):
-                if (start ^ (start + gap)) < 2 * merged:  # within one merge
-                    for place in range(start, min(start + gap, n - gap)):
-                        first, second = load(keys, place, LANES), load(keys, place + gap, LANES)
-                        store(keys, place, maximum(first, second))
-                        store(keys, place + gap, minimum(second, first))
-            gap //= 2
-        merged *= 2

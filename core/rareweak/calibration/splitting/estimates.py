@@ -1,7 +1,6 @@
 """P-values from the weighted states that splitting leaves."""
 
 import math
-from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +8,8 @@ import numpy as np
 from rareweak.arrays import Floats, Ints
 from rareweak.calibration.null import Statistic, TestSpec
 from rareweak.calibration.results import Interval, PValue
-from rareweak.calibration.ties import counts_below, own_counts_below
+from rareweak.calibration.ties import tie_threshold
+from rareweak.compiled.jit import kernel
 
 ISLANDS = 8
 
@@ -40,78 +40,77 @@ class WeightedSample(NamedTuple):
         return self._replace(weights=self.weights * np.where(reaching, factors[self.islands], 1))
 
 
-class _Tail:
-    """The probability of a score at least as large, in all and by island."""
+@kernel
+def _by_island(scores: Floats, weights: Floats, islands: Ints, score: float) -> Floats:
+    """Each island's estimate of the probability of reaching `score`."""
+    sums, threshold = np.zeros(ISLANDS), tie_threshold(score)
+    for row in np.flatnonzero(scores >= threshold):
+        sums[islands[row]] += weights[row] * ISLANDS
+    return sums
 
-    def __init__(self, scores: Floats, sample: WeightedSample) -> None:
-        order = np.argsort(scores)
-        self._scores, self._weights = scores[order], sample.weights[order]
-        self._islands = sample.islands[order]
-        self._above = np.append(np.cumsum(self._weights[::-1])[::-1], 0.0)
-        self._order = order
 
-    def of(self, scores: Floats) -> Floats:
-        return self._above[counts_below(self._scores, scores)]
-
-    def of_own(self) -> Floats:
-        """`of` each state of the sample."""
-        return self._above[own_counts_below(self._scores, self._order)]
-
-    def by_island(self, score: float) -> Floats:
-        (first,) = counts_below(self._scores, np.array([score]))
-        sums = np.bincount(self._islands[first:], self._weights[first:], ISLANDS)
-        return np.asarray(sums * ISLANDS, dtype=np.float64)
+@kernel
+def _own_tails(scores: Floats, weights: Floats, order: Ints) -> Floats:
+    """For each state, the probability of reaching its score."""
+    tails, total, lowest = np.empty(len(order)), 0.0, len(order)
+    for row in order[::-1]:
+        while lowest and scores[order[lowest - 1]] >= tie_threshold(scores[row]):
+            total, lowest = total + weights[order[lowest - 1]], lowest - 1
+        tails[row] = total
+    return tails
 
 
 class SplitTails:
-    """A sample's tails, for the p-values of one test that are `wanted`, by their indices."""
+    """The p-values of one test, from a sample."""
 
-    def __init__(
-        self, sample: WeightedSample, spec: TestSpec, floor: float, wanted: Collection[int]
-    ) -> None:
-        self._spec, self._floor, self._size = spec, floor, len(sample.weights)
-        statistics = [s for index, s in enumerate(spec.reported) if index in wanted]
-        self._combinations = dict(enumerate((*spec.subsets, spec.combined), len(spec.reported)))
-        combinations = {i: parts for i, parts in self._combinations.items() if i in wanted}
-        members = [part for parts in combinations.values() for part in parts]
-        self._tails = {
-            (column, sign): _Tail(sign * sample.table[:, column], sample)
-            for column, sign in {(s.column, sign) for s in statistics + members for sign in s.signs}
-        }
-        own = {
-            s: np.minimum.reduce([self._tails[s.column, sign].of_own() for sign in s.signs])
-            * len(s.signs)
-            for s in set(members)
-        }
-        self._combined = {
-            index: _Tail(-np.log(np.minimum.reduce([own[part] for part in parts]) + 1e-300), sample)
-            for index, parts in combinations.items()
-        }
+    def __init__(self, sample: WeightedSample, spec: TestSpec, floor: float) -> None:
+        self._spec, self._floor = spec, floor
+        table, self._weights, self._islands = sample
+        tails = {(s.column, sign) for s in (*spec.reported, *spec.combined) for sign in s.signs}
+        self._signed = {(column, sign): sign * table[:, column] for column, sign in tails}
+        self._own: dict[Statistic, Floats] = {}
+        self._best: dict[tuple[Statistic, ...], Floats] = {}
 
     def of_row(self, index: int, row: Floats) -> PValue | None:
         """One of the p-values of a row of the table. None if the islands disagree."""
-        if index < len(self._spec.reported):
-            statistic = self._spec.reported[index]
-            return self.of_value(statistic, row[statistic.column])
-        smallest = min(self._smaller_tail(s, row[s.column])[0] for s in self._combinations[index])
-        score = -math.log(smallest) if smallest else 1e300
-        return self._from_islands(self._combined[index], score, 1)
+        spec = self._spec
+        if index < len(spec.reported):
+            return self.of_value(spec.reported[index], row[spec.reported[index].column])
+        members = (*spec.subsets, spec.combined)[index - len(spec.reported)]
+        repeats = min((self._repeats(s, row[s.column]) for s in members), key=np.sum)
+        smallest = float(repeats.mean())
+        if smallest * len(members) >= self._floor:  # or else Bonferroni's bound is at the floor
+            scores = self.best_scores(members)
+            repeats = _by_island(scores, self._weights, self._islands, -math.log(smallest))
+        return self._from_islands(repeats)
 
     def of_value(self, statistic: Statistic, value: float) -> PValue | None:
         """The same for one value of a reported statistic."""
-        return self._from_islands(*self._smaller_tail(statistic, value)[1:], len(statistic.signs))
+        return self._from_islands(self._repeats(statistic, value))
 
-    def _smaller_tail(self, statistic: Statistic, value: float) -> tuple[float, _Tail, float]:
-        """Its p-value, with the tail that gives it and the score in that tail."""
-        sides = [(self._tails[statistic.column, s], s * value) for s in statistic.signs]
-        found = (
-            (tail.of(np.array([score])).item() * len(sides), tail, score) for tail, score in sides
+    def _repeats(self, statistic: Statistic, value: float) -> Floats:
+        """Each island's p-value, from the smaller tail."""
+        tails = (
+            _by_island(
+                self._signed[statistic.column, sign], self._weights, self._islands, sign * value
+            )
+            for sign in statistic.signs
         )
-        return min(found, key=lambda side: side[0])
+        return min(tails, key=np.sum) * len(statistic.signs)
 
-    def _from_islands(self, tail: _Tail, score: float, sides: int) -> PValue | None:
-        repeats, size = tail.by_island(score) * sides, self._size
-        p = float(repeats.mean())
+    def best_scores(self, members: tuple[Statistic, ...]) -> Floats:
+        """For each state, minus the log of the members' smallest p-value."""
+        if members not in self._best:
+            for member in set(members) - self._own.keys():
+                signed = (self._signed[member.column, sign] for sign in member.signs)
+                tails = [_own_tails(each, self._weights, each.argsort()) for each in signed]
+                self._own[member] = np.minimum.reduce(tails) * len(tails)
+            smallest = np.minimum.reduce([self._own[member] for member in members])
+            self._best[members] = -np.log(smallest + 1e-300)
+        return self._best[members]
+
+    def _from_islands(self, repeats: Floats) -> PValue | None:
+        p, size = float(repeats.mean()), len(self._weights)
         if p < self._floor:
             bound = Interval(0.0, self._floor)
             return PValue(self._floor, math.log10(self._floor), "splitting", bound, True, size)

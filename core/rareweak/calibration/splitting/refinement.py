@@ -1,7 +1,7 @@
 """When splitting takes over from plain draws, and when its answer is not to be believed."""
 
 import functools
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from rareweak.calibration.seeds import SPLITTING, SeedSequence
 from rareweak.calibration.splitting import multilevel
 from rareweak.calibration.splitting.estimates import SplitTails
 from rareweak.calibration.splitting.markov_kernel import MarkovKernel
+from rareweak.calibration.splitting.target import Target
 
 _FEW_HITS = 10
 _BELOW_DRAWS = 0.03
@@ -38,7 +39,7 @@ def refine(
     wanted = {
         row: indices
         for row, found in enumerate(estimates)
-        if (indices := [i for i, p in enumerate(found) if _needs_splitting(p, sides[i], options)])
+        if (indices := _wanted(found, spec, sides, options))
     }
     if not wanted or (kernel := null.markov_kernel(spec)) is None:
         return
@@ -49,11 +50,10 @@ def refine(
     deepest = options.smallest_p
     # Where some draws reached the data, a shared run need not go far below them.
     shallow = deepest if null.key is None else max(_BELOW_DRAWS / options.draws, deepest)
-    indices_wanted = set().union(*wanted.values())
 
     @functools.cache
     def tails(floor: float) -> SplitTails | None:
-        return _split_tails(null, kernel, spec, floor, seed, observed, indices_wanted)
+        return _split_tails(null, kernel, spec, floor, seed, observed)
 
     def refined(earlier: PValue, look_up: Callable[[SplitTails], PValue | None]) -> PValue:
         def down_to(floor: float) -> PValue | None:
@@ -74,6 +74,22 @@ def refine(
             if _needs_splitting(found[place], sides[index], options):
                 look_up = functools.partial(SplitTails.of_value, statistic=maximum, value=value)
                 found[place] = refined(found[place], look_up)
+
+
+def _wanted(found: list[PValue], spec: TestSpec, sides: list[int], options: Options) -> list[int]:
+    """Which of a data set's p-values to refine.
+
+    A combination counts the draws that rank as well as the data in any member. So it is as coarse
+    as its best member, though it has several times the hits, and it is refined along with that.
+    """
+    wanted = [index for index, p in enumerate(found) if _needs_splitting(p, sides[index], options)]
+    coarse = {spec.reported[index] for index in wanted if index < len(spec.reported)}
+    combinations = enumerate((*spec.subsets, spec.combined), len(spec.reported)) if coarse else ()
+    for index, members in combinations:
+        is_counted = found[index].method in _SPLIT_METHODS and index not in wanted
+        if is_counted and found[index].p_value > options.smallest_p and coarse & set(members):
+            wanted.append(index)
+    return wanted
 
 
 def _needs_splitting(estimate: PValue, sides: int, options: Options) -> bool:
@@ -102,9 +118,8 @@ def _split_tails(
     floor: float,
     seed: int,
     observed: Observed,
-    wanted: set[int],
 ) -> SplitTails | None:
-    def run(indices: Collection[int], target: multilevel.Target | None) -> SplitTails | None:
+    def run(target: Target | None) -> SplitTails | None:
         resources.require_time(multilevel.seconds(kernel, floor), "smallest_p", "Raise")
         sample = multilevel.split(kernel, SeedSequence(seed, SPLITTING), floor, target)
         for maximum, _, bounds in observed.candidates:
@@ -114,12 +129,14 @@ def _split_tails(
                 if held is None and known.low > floor:  # the run missed an event that is known
                     return None
                 sample = held or sample
-        return SplitTails(sample, spec, floor, indices)
+        tails = SplitTails(sample, spec, floor)
+        if null.key is not None:  # now, so that the cache counts their memory
+            tails.best_scores(spec.combined)
+        return tails
 
     if null.key is not None:
         key = ("split", null.key, spec, seed, floor)
-        return cache.remember(key, lambda: run(range(len(spec.sides)), None))
+        return cache.remember(key, lambda: run(None))
     parts = [part.column for part in spec.combined]
-    parts += [each.column for each in kernel.importance_functions if each.is_auxiliary]
     is_alone = len(observed.table) == 1
-    return run(wanted, multilevel.Target(observed.table[0], parts) if is_alone else None)
+    return run(Target(observed.table[0], parts) if is_alone else None)

@@ -19,6 +19,7 @@ from rareweak.cohorts.permutation.sites import (
     Sites,
 )
 from rareweak.cohorts.statistics import CENTERED, WIDTH, SiteMasks, add_up, fill_table, workspace
+from rareweak.compiled.blocks import empty_blocks
 from rareweak.compiled.jit import inline, kernel
 from rareweak.compiled.lanes import (
     LANES,
@@ -40,22 +41,23 @@ _SCORE, _NEG_LOG_P, _TAIL = range(3)  # rows of the scratch space
 
 @kernel
 def measure(sites: Sites, masks: SiteMasks, residuals: Floats, blocks: Words) -> Floats:
-    """[draw, mask, column]. `residuals`, if there are any, are for `centered`."""
+    """The table of statistics. `residuals`, if there are any, are for `centered`."""
     n, count = len(sites.bounds), len(masks.scales)
-    table, own = np.empty((len(blocks) * LANES, count, WIDTH)), np.empty((3, LANES))
+    table, own = np.empty((len(blocks) * LANES, count * WIDTH)), np.empty((3, LANES))
     scores, sums, work = np.empty((n, LANES)), np.empty((2 * count, LANES)), workspace(n)
+    neg_log_ps = empty_blocks(1, n)[0]
     for block in range(len(blocks)):
         words = blocks[block]
         for site in range(n):
             _score(sites, site, words, own)
             store(scores, site, load(own, _SCORE, LANES))
-            store(work.neg_log_ps, site, convert(load(own, _NEG_LOG_P, LANES), np.float32))
+            store(neg_log_ps, site, convert(load(own, _NEG_LOG_P, LANES), np.float32))
         centered = broadcast(0.0, words)
         for individual, residual in enumerate(residuals):
             centered = where(words[individual], centered + residual, centered)
         store(work.columns, CENTERED, centered)
         add_up(masks, scores, sums)
-        fill_table(masks, scores, sums, work, table[block * LANES :])
+        fill_table(masks, scores, neg_log_ps, sums, work, table[block * LANES :])
     return table
 
 
@@ -74,12 +76,13 @@ def site_scores(sites: Sites, blocks: Words, count: int) -> tuple[Floats, Floats
 
 
 @inline
-def _cases_among(members: NDArray[np.uint32], start: int, stop: int, words: Words) -> Lanes:
+def cases_among(members: NDArray[np.uint32] | None, start: int, stop: int, words: Words) -> Lanes:
+    """Among `members[start:stop]`, or without them among the people from `start` to `stop`."""
     total = broadcast(np.int32(0), words)
     for first in range(start, stop, _RUN):
         count = broadcast(np.int8(0), words)
         for place in range(np.uint64(first), np.uint64(min(first + _RUN, stop))):
-            count = where(words[members[place]], count + 1, count)
+            count = where(words[place if members is None else members[place]], count + 1, count)
         total += convert(count, np.int32)
     return total
 
@@ -93,14 +96,14 @@ def _score(sites: Sites, site: int, words: Words, work: Floats) -> None:
     """
     ones, twos, missing = sites.bounds[site, 0], sites.bounds[site, 1], sites.bounds[site, 2]
     moments, members = sites.moments[site], sites.members
-    doubles = _cases_among(members, twos, missing, words)
-    count = convert(_cases_among(members, ones, twos, words) + doubles + doubles, np.float64)
+    doubles = cases_among(members, twos, missing, words)
+    count = convert(cases_among(members, ones, twos, words) + doubles + doubles, np.float64)
     excess, variance = count - moments[FIXED_MEAN], broadcast(moments[FIXED_VARIANCE], words)
     first_gap, last_gap = sites.gap_starts[site], sites.gap_starts[site + 1]
     for gap in range(first_gap, last_gap):
         row = sites.gaps[gap]
         end = missing + int(row[0])
-        cases = row[1] - convert(_cases_among(members, missing, end, words), np.float64)
+        cases = row[1] - convert(cases_among(members, missing, end, words), np.float64)
         excess, variance, missing = (
             excess - cases * row[3],
             variance + cases * (row[2] - cases) * row[4],
@@ -116,9 +119,20 @@ def _score(sites: Sites, site: int, words: Words, work: Floats) -> None:
     else:
         rescaled = excess * sqrt(moments[VARIANCE] / variance)
         store(work, _SCORE, where(variance > 0, rescaled, 0))
-    _look_up(sites.neg_log_ps[start:stop], moments[MEAN] - first, work)
+    if first_gap == last_gap and not (first > count) | (count > first + stop - start - 1):
+        _read_off(sites.neg_log_ps[start:stop], count - first, work)
+    else:
+        _look_up(sites.neg_log_ps[start:stop], moments[MEAN] - first, work)
     if first_gap < last_gap and moments[ALLELES] <= FEW_ALLELES:
         _retilt(sites.pmf[start:stop], first, moments, count, excess, work)
+
+
+@inline
+def _read_off(neg_log_ps: Floats, places: Lanes, work: Floats) -> None:
+    """`_look_up` at whole numbers within the law."""
+    store(work, _NEG_LOG_P, places)
+    for lane in range(LANES):
+        work[_NEG_LOG_P, lane] = neg_log_ps[np.uint32(work[_NEG_LOG_P, lane])]
 
 
 @inline

@@ -1,7 +1,5 @@
 """The null of a set of sites without covariates: the labels of its carriers, permuted."""
 
-import math
-
 import numpy as np
 
 from rareweak.arrays import Floats, Ints, Words
@@ -13,12 +11,21 @@ from rareweak.cohorts.permutation.groups import Groups
 from rareweak.cohorts.permutation.sites import VARIANCE, Sites
 from rareweak.cohorts.statistics import SiteMasks
 from rareweak.compiled.jit import kernel
-from rareweak.compiled.lanes import LANES, broadcast, where
-from rareweak.compiled.streams import Stream, lane_stream, set_random_bits, uniform
+from rareweak.compiled.lanes import LANES, broadcast, convert, store, view, where
+from rareweak.compiled.streams import (
+    Stream,
+    lane_stream,
+    random_bits,
+    random_subset,
+    set_random_bits,
+    uniform,
+)
 from rareweak.ising.spins import in_every_lane
 from rareweak.statistics import vectorized
 from rareweak.statistics.redrawing import SOFT_MIN_P, importance_functions_of
 from rareweak.statistics.registry import SelectedStatistics, SiteEvidence
+
+_WORDS = 32  # in one call of `random_bits`
 
 
 class LabelNull(CohortNull):
@@ -80,7 +87,7 @@ class LabelNull(CohortNull):
             return SiteEvidence(scores * self._signs / deviations, neg_log_p)
 
         table = counting.measure(self._sites, self.masks, self._residuals, states)
-        return self._flat(table, evidence)
+        return self._complete(table, evidence)
 
 
 @kernel
@@ -99,22 +106,22 @@ def _partly_permuted(
 ) -> Words:
     """A Gibbs step: a random `share` of the people exchange their labels at random, among
     themselves and with everyone whom the state leaves out."""
-    moved, visited = states.copy(), math.sqrt(share)
-    people, lanes = np.empty(states.shape[1], np.uint64), np.empty(states.shape[1], np.uint64)
+    moved, is_halved = states.copy(), share < 0.5
+    people = np.empty(states.shape[1], dtype=np.uint64)
+    lanes = np.full(states.shape[1] + LANES, ~np.uint64(0))
     for words in moved:
         for stratum in range(len(cases)):
-            free_cases = broadcast(np.float32(cases[stratum]), stream)
-            first, last, count, visits = starts[stratum], starts[stratum + 1], 0, np.uint64(0)
+            first, last = starts[stratum], starts[stratum + 1]
+            # To spare random numbers, the lanes share whom they visit, and each takes half of them.
+            count = random_subset(first, last, share * (1 + is_halved), people, stream)
+            for row in range(-(-count // _WORDS) if is_halved else 0):
+                store(lanes, row, view(random_bits(stream), np.uint64))
+            listed = counting.cases_among(None, first, last, words)
+            free_cases = np.float32(cases[stratum]) - convert(listed, np.float32)
             free = broadcast(np.float32(sizes[stratum] - (last - first)), stream)
-            # To spare random numbers, the lanes choose only among some people who are visited.
-            for person in range(first, last):
-                place, bits = np.uint64((person - first) % LANES), np.uint64(0)
-                visits = visits if place else visited > uniform(stream)
-                if visits >> place & np.uint64(1):
-                    bits = visited > uniform(stream)
-                    people[count], lanes[count], count = person, bits, count + 1
-                    free = where(bits, free + 1, free)
-                free_cases = where(words[np.uint64(person)] & ~bits, free_cases - 1, free_cases)
+            for index in range(count):
+                free = where(lanes[index], free + 1, free)
+                free_cases = where(words[people[index]] & lanes[index], free_cases + 1, free_cases)
             for index in range(count):
                 bits = lanes[index]
                 is_case = (free_cases > uniform(stream) * free) & bits

@@ -14,6 +14,7 @@ from rareweak.cohorts.carriers import Carriers, People
 from rareweak.cohorts.regression.residuals import CarrierClasses
 from rareweak.cohorts.regression.scores import LEAST_DOSAGE, RegressionScores, needs_projection
 from rareweak.cohorts.statistics import SiteMasks, add_up
+from rareweak.compiled.blocks import empty_blocks
 from rareweak.compiled.functions import polynomial
 from rareweak.compiled.jit import kernel
 from rareweak.compiled.lanes import LANES, load, store
@@ -65,10 +66,18 @@ def score_map(sites: RegressionScores, masks: SiteMasks) -> tuple[CarrierClasses
             sites.skews[remainders] * is_normal, sites.kurtoses[remainders] * is_normal
         )
     means, variances = _class_means(classes.starts, parts, model.variances[classes.people])
-    values, vectors = np.linalg.eigh(covariance - means.T @ (means * variances[:, np.newaxis]))
-    rest = vectors[:, values > _NO_VARIANCE] * np.sqrt(values[values > _NO_VARIANCE])
     sum_loadings = masks.sums(loadings).reshape(-1, columns)
     is_projected = np.append(sites.is_projected, _sums_need_projection(sites, masks, sum_loadings))
+    loadings = np.vstack([loadings, sum_loadings])[is_projected]
+    if len(loadings) < columns:  # only the combinations of the covariates that are used are drawn
+        directions = np.eye(
+            len(covariance), len(loadings) + len(remainders), len(loadings) - columns
+        )
+        directions[:columns, : len(loadings)] = loadings.T
+        means, covariance = means @ directions, directions.T @ covariance @ directions
+        loadings = np.eye(len(loadings))
+    values, vectors = np.linalg.eigh(covariance - means.T @ (means * variances[:, np.newaxis]))
+    rest = vectors[:, values > _NO_VARIANCE] * np.sqrt(values[values > _NO_VARIANCE])
     return classes, ScoreMap(
         starts,
         carried,
@@ -77,7 +86,7 @@ def score_map(sites: RegressionScores, masks: SiteMasks) -> tuple[CarrierClasses
         remainders,
         shapes.astype(np.float32),
         np.flatnonzero(is_projected),
-        np.vstack([loadings, sum_loadings])[is_projected].astype(np.float32),
+        loadings.astype(np.float32, order="C"),
     )
 
 
@@ -182,34 +191,38 @@ def _class_means(starts: Ints, parts: Floats, variances: Floats) -> tuple[Floats
 
 
 @kernel
-def scores_of(mapping: ScoreMap, masks: SiteMasks, states: Singles) -> Singles:
-    """[block, row, lane], from [block, state, lane]."""
+def empty_scores(mapping: ScoreMap, masks: SiteMasks, blocks: int) -> Singles:
+    """[block, row, lane]. The rows are the sites, each mask's two sums, and the normal parts."""
+    rows = len(mapping.starts) - 1 + 2 * len(masks.scales) + len(mapping.normal_parts)
+    return empty_blocks(blocks, rows)
+
+
+@kernel
+def fill_scores(mapping: ScoreMap, masks: SiteMasks, state: Singles, scores: Singles) -> None:
+    """From one block of states."""
     sites, columns = len(mapping.starts) - 1, mapping.loadings.shape[1]
-    rows = np.empty((len(states), sites + 2 * len(masks.scales), LANES), dtype=np.float32)
-    parts = np.empty((len(mapping.normal_parts), LANES), dtype=np.float32)
-    for block in range(len(states)):
-        state, scores = states[block], rows[block]
-        zero = load(state, 0, LANES) * 0
-        for part in range(0 if len(mapping.projected) else columns, len(parts)):
-            total, coefficients = zero, mapping.normal_parts[part]
-            for index in range(len(coefficients)):
-                total += load(state, index, LANES) * coefficients[index]
-            store(parts, part, total)
-        for site in range(sites):
-            total = zero
-            for entry in range(
-                np.uint64(mapping.starts[site]), np.uint64(mapping.starts[site + 1])
-            ):
-                total += load(state, mapping.classes[entry], LANES) * mapping.copies[entry]
-            store(scores, site, total)
-        for index, site in enumerate(mapping.remainders):
-            a, b, c, d = mapping.shapes[index]
-            remainder = polynomial(load(parts, columns + index, LANES), (a, b, c, d))
-            store(scores, site, load(scores, site, LANES) + remainder)
-        add_up(masks, scores, scores[sites:])
-        for index, row in enumerate(mapping.projected):
-            total = load(scores, row, LANES)
-            for column in range(columns):
-                total -= load(parts, column, LANES) * mapping.loadings[index, column]
-            store(scores, row, total)
-    return rows
+    parts, zero = scores[sites + 2 * len(masks.scales) :], load(state, 0, LANES) * 0
+    for part in range(0, len(parts), 2):  # two at a time, which share each load
+        other = min(part + 1, len(parts) - 1)
+        total = other_total = zero
+        for index in range(len(state)):
+            value = load(state, index, LANES)
+            total += value * mapping.normal_parts[part, index]
+            other_total += value * mapping.normal_parts[other, index]
+        store(parts, part, total)
+        store(parts, other, other_total)
+    for site in range(sites):
+        total = zero
+        for entry in range(np.uint64(mapping.starts[site]), np.uint64(mapping.starts[site + 1])):
+            total += load(state, mapping.classes[entry], LANES) * mapping.copies[entry]
+        store(scores, site, total)
+    for index, site in enumerate(mapping.remainders):
+        a, b, c, d = mapping.shapes[index]
+        remainder = polynomial(load(parts, columns + index, LANES), (a, b, c, d))
+        store(scores, site, load(scores, site, LANES) + remainder)
+    add_up(masks, scores, scores[sites:])
+    for index, row in enumerate(mapping.projected):
+        total = load(scores, row, LANES)
+        for column in range(columns):
+            total -= load(parts, column, LANES) * mapping.loadings[index, column]
+        store(scores, row, total)

@@ -23,9 +23,9 @@ def unit(covariates: Floats) -> Floats:
     return np.asarray(centred / np.where(ranges > 0, np.linalg.norm(centred, axis=0), 1))
 
 
-def independent_columns(covariates: Floats) -> Bools:
-    """Whether each column adds anything to the intercept and the columns before it."""
-    varies, centred = np.ptp(covariates, axis=0) > 0, unit(covariates)
+def independent_columns(centred: Floats) -> Bools:
+    """Whether each `unit` column adds anything to the intercept and the columns before it."""
+    varies = np.ptp(centred, axis=0) > 0
     left = centred.T @ centred
     kept = np.zeros(len(left), dtype=np.bool_)
     for column in range(len(left)):

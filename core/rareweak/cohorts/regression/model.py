@@ -52,14 +52,15 @@ class NullModel:
         offset: Floats,
     ) -> "NullModel":
         """From arrays without missing values. `covariates` is [individual, name], or has none."""
-        kept, count = fitting.independent_columns(covariates), len(trait)
-        columns = covariates[:, kept]
+        columns, count = fitting.unit(covariates), len(trait)
+        kept = fitting.independent_columns(columns)
+        columns = columns[:, kept]
         if count < columns.shape[1] + _SPARE_INDIVIDUALS:
             problem = (
                 f"has {covariates.shape[1]} columns, which is too many for {count} individuals."
             )
             raise invalid(("covariates",), f"{problem} Is one of them an id?")
-        basis = fitting.orthonormal(np.column_stack([np.ones(count), fitting.unit(columns)]))
+        basis = fitting.orthonormal(np.column_stack([np.ones(count), columns]))
         collinear = [name for name, is_kept in zip(names, kept, strict=True) if not is_kept]
         if not is_binary:
             return cls._linear(trait, offset, basis, collinear)
@@ -73,7 +74,7 @@ class NullModel:
         weights, residuals = law.cumulants[:, 0].copy(), trait - law.probabilities
         basis = fitting.orthonormal(basis, weights)
         model = cls(trait, log_odds, residuals, 1.0, weights, basis, law, collinear, is_firth)
-        if not model._misses_slope_of(offset):
+        if not (offset.any() and model._misses_slope_of(offset)):
             return model
         refitted = cls.fit(
             trait,

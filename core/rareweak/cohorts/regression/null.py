@@ -13,16 +13,20 @@ from rareweak.cohorts.null import CohortNull, ObservedSites, ScoredSites, SiteLa
 from rareweak.cohorts.regression import draws
 from rareweak.cohorts.regression.model import NullModel
 from rareweak.cohorts.regression.scores import RegressionScores
-from rareweak.cohorts.statistics import WIDTH, SiteMasks, fill_table, workspace
+from rareweak.cohorts.statistics import WIDTH, SiteMasks, Workspace, fill_table, workspace
 from rareweak.compiled import piecewise
-from rareweak.compiled.blocks import to_rows
+from rareweak.compiled.blocks import empty_blocks, to_rows
 from rareweak.compiled.jit import inline, kernel
-from rareweak.compiled.lanes import LANES, Lanes, load, maximum, minimum, store, where
+from rareweak.compiled.lanes import LANES, Lanes, load, maximum, minimum, store
 from rareweak.compiled.piecewise import INTERCEPT, KNOT, Piecewise
-from rareweak.compiled.streams import Stream, lane_stream, normal_pair, uniform
+from rareweak.compiled.streams import Stream, lane_stream, normal_pair, random_bits, random_subset
 from rareweak.statistics import vectorized
 from rareweak.statistics.redrawing import importance_functions_of
 from rareweak.statistics.registry import SelectedStatistics, SiteEvidence
+
+_NO_QUANTILES = Piecewise(
+    np.zeros(1, np.int64), np.empty(0, np.int64), np.empty((0, 3), np.float32)
+)
 
 
 class RedrawnSites(ScoredSites):
@@ -73,10 +77,12 @@ class ResidualNull(CohortNull):
         """Rows that the draws leave unadjusted go through the draws' arithmetic, so that ties are
         ties. The others are the scores themselves."""
         sites, count = self._sites, len(self._sites.scores)
-        state = np.zeros((1, self._map.state_size, LANES), dtype=np.float32)
-        state[0, : self._class_count] = self._law.observed_sums(self._classes)[:, np.newaxis]
-        rows = draws.scores_of(self._map, self.masks, state)
-        found, true = rows[0, :, 0], np.append(sites.scores, self.masks.sums(sites.scores))
+        state = np.zeros((self._map.state_size, LANES), dtype=np.float32)
+        state[: self._class_count] = self._law.observed_sums(self._classes)[:, np.newaxis]
+        rows = draws.empty_scores(self._map, self.masks, 1)
+        draws.fill_scores(self._map, self.masks, state, rows[0])
+        true = np.append(sites.scores, self.masks.sums(sites.scores))
+        found = rows[0, : len(true), 0]
         if sites.model.log_odds is None and len(sites.carriers.missing):
             # Call rates may follow a quantitative trait, and so scores are centred and scaled for
             # them. That may only shrink a score, or it could pass all that can be drawn.
@@ -90,9 +96,12 @@ class ResidualNull(CohortNull):
         ).repeat(2)
         is_true = np.append(sites.has_remainder, has_remainder)
         is_true[self._map.projected] = True
-        rows[0] = np.where(is_true, true, found)[:, np.newaxis]
-        neg_log_p = _neg_log_ps(self._tails, rows)[0, :count, 0].astype(np.float64)
-        return ObservedSites(self._table(rows, np.zeros(LANES))[:1], sites.scores, neg_log_p)
+        rows[0, : len(true)] = np.where(is_true, true, found)[:, np.newaxis]
+        table, neg_log_ps = _empty_table(self.masks, 1), empty_blocks(1, count)
+        _summarize(self._tails, self.masks, rows[0], neg_log_ps[0], workspace(count), table)
+        table[:, -1] = math.sqrt(2 * neg_log_ps[0, :, 0].max())  # about the best site's z-score
+        table = self._complete(table, lambda: self._evidence(rows, neg_log_ps))
+        return ObservedSites(table[:1], sites.scores, neg_log_ps[0, :, 0].astype(np.float64))
 
     def site_laws(self) -> SiteLaws | None:
         if self._sites.model.log_odds is None:
@@ -102,102 +111,133 @@ class ResidualNull(CohortNull):
         return SiteLaws(np.append(0, np.cumsum(sizes * is_counted)), (roots * roots).astype(float))
 
     def draw(self, rng: np.random.Generator, blocks: int) -> Floats:
-        stream = lane_stream(rng)
-        states = np.zeros((blocks, self._map.state_size, LANES), dtype=np.float32)
-        self._law.draw_sums(self._classes, states, stream)
-        _crank_nicolson(states, np.ones(blocks), 1.0, self._class_count, stream)
-        return self._table(draws.scores_of(self._map, self.masks, states), np.zeros(blocks * LANES))
+        stream, sums = lane_stream(rng), empty_blocks(blocks, self._map.state_size)
+        self._law.draw_sums(self._classes, sums, stream)
+        _fill_normal(sums, self._class_count, stream)
+        return self._table(sums, _NO_QUANTILES)
 
     def start(self, rng: np.random.Generator, blocks: int) -> States:
-        return self.move(np.zeros((blocks, self._map.state_size, LANES), np.float32), 1.0, rng)
+        states = empty_blocks(blocks, self._map.state_size)
+        _fill_normal(states, 0, lane_stream(rng))
+        return states
 
     def move(self, states: States, size: float, rng: np.random.Generator) -> States:
-        """Small steps of all the normals suit one extreme class. But they only flip the same few
-        borderline counts back and forth, so half of the steps move fewer normals further."""
-        moved = states.copy()
-        shares = np.where(rng.random(len(states)) < 0.5, 1.0, size**0.75)
-        _crank_nicolson(moved, shares, size, 0, lane_stream(rng))
-        return moved
+        return _crank_nicolson(states, size, lane_stream(rng))
 
     def measure(self, states: States) -> Floats:
-        sums, extremes = _from_latent(self._quantiles, states)
-        return self._table(draws.scores_of(self._map, self.masks, sums), extremes.ravel())
+        return self._table(states, self._quantiles)
 
     @functools.cached_property
     def _quantiles(self) -> Piecewise:
         return self._law.quantiles(self._classes)
 
-    def _table(self, rows: Singles, extremes: Floats | Singles) -> Floats:
-        def evidence() -> SiteEvidence:
-            scores = to_rows(rows, np.float64)[:, : len(self._signs)]
-            z = scores * self._signs / np.sqrt(self._sites.variances)
-            return SiteEvidence(z, to_rows(_neg_log_ps(self._tails, rows), np.float64))
+    def _table(self, states: States, quantiles: Piecewise) -> Floats:
+        keeps = bool(self._selection.added)
+        table, *kept = _measure(self._tails, self.masks, self._map, quantiles, states, keeps)
+        return self._complete(table, lambda: self._evidence(*kept))
 
-        table = self._flat(_measure(self._tails, self.masks, rows), evidence)
-        return np.column_stack([table, extremes])
-
-
-@kernel
-def _crank_nicolson(
-    states: Singles, shares: Floats, size: float, first: int, stream: Stream
-) -> None:
-    """In place, from row `first` on. In each block a random share of the normals moves, by as much
-    as renews `size` of the whole."""
-    for block, share in enumerate(shares):
-        state, kept = states[block], 1 - size / share
-        fresh = math.sqrt(1 - kept**2)
-        for row in range(first, len(state), 2):
-            noises, lots = normal_pair(stream), uniform(stream)
-            for side in range(min(2, len(state) - row)):
-                old, lot = load(state, row + side, LANES), 1 - 2**-24 - lots if side else lots
-                store(state, row + side, where(share > lot, old * kept + noises[side] * fresh, old))
+    def _evidence(self, rows: Singles, neg_log_ps: Singles) -> SiteEvidence:
+        scores = to_rows(rows, np.float64)[:, : len(self._signs)]
+        z = scores * self._signs / np.sqrt(self._sites.variances)
+        return SiteEvidence(z, to_rows(neg_log_ps, np.float64))
 
 
 @kernel
-def _from_latent(quantiles: Piecewise, states: Singles) -> tuple[Singles, Singles]:
-    """The states with each class's sum in place of its latent normal, and the largest of those
-    normals in size. A normal counts only as far out as it still changes its class's sum."""
-    sums, extremes = np.empty_like(states), np.empty((len(states), LANES), dtype=np.float32)
-    classes, pieces = len(quantiles.centres), quantiles.pieces
+def _fill_normal(states: Singles, first: int, stream: Stream) -> None:
+    """From row `first` of each block on."""
     for block in range(len(states)):
-        state, largest = states[block], load(states[block], 0, LANES) * 0
-        for index in range(classes):
-            latent = load(state, index, LANES)
-            first, last = quantiles.starts[index], quantiles.starts[index + 1]
-            store(sums[block], index, piecewise.evaluate(quantiles, index, latent))
-            if last - first > 1:
-                up = minimum(latent, pieces[last - 1, KNOT] + np.float32(0.1))
-                down = minimum(0 - latent, np.float32(0.1) - pieces[first + 1, KNOT])
-                largest = maximum(largest, maximum(up, down))
-        for index in range(classes, len(state)):
-            store(sums[block], index, load(state, index, LANES))
-        store(extremes, block, largest)
-    return sums, extremes
+        for row in range(first, states.shape[1], 2):
+            one, other = normal_pair(stream)
+            store(states[block], row, one)
+            store(states[block], min(row + 1, states.shape[1] - 1), other)
+
+
+@kernel
+def _crank_nicolson(states: Singles, size: float, stream: Stream) -> Singles:
+    """Each step renews `size` of the whole. Small steps of all the normals suit one extreme class.
+    But they only flip the same few borderline counts back and forth, so in half of the blocks a
+    random share of the normals moves further."""
+    moved, rows = empty_blocks(len(states), states.shape[1]), np.empty(states.shape[1], np.uint64)
+    moves_all = random_bits(stream) > 2**31
+    for block in range(len(states)):
+        old, new = states[block], moved[block]
+        share = 1.0 if moves_all >> np.uint64(block % LANES) & np.uint64(1) else size**0.75
+        kept, count = 1 - size / share, random_subset(0, len(old), share, rows, stream)
+        fresh = math.sqrt(1 - kept**2)
+        for row in range(len(old) if count < len(old) else 0):
+            store(new, row, load(old, row, LANES))
+        for index in range(0, count, 2):
+            pair = rows[index], rows[min(index + 1, count - 1)]
+            for row, noise in zip(pair, normal_pair(stream)):  # noqa: B905 - numba has no strict
+                store(new, row, load(old, row, LANES) * kept + noise * fresh)
+    return moved
 
 
 @inline
-def _neg_log_p(tails: Piecewise, site: int, score: Lanes) -> Lanes:
-    root = piecewise.evaluate(tails, site, maximum(score, 0 - score))
-    return root * root
+def _from_latent(quantiles: Piecewise, state: Singles, sums: Singles) -> Lanes:
+    """Copy a block with each class's sum in place of its latent normal, and give the largest of
+    those normals in size. A normal counts only as far out as it still changes its class's sum."""
+    classes, pieces, largest = len(quantiles.centres), quantiles.pieces, load(state, 0, LANES) * 0
+    for index in range(classes):
+        latent = load(state, index, LANES)
+        first, last = quantiles.starts[index], quantiles.starts[index + 1]
+        store(sums, index, piecewise.evaluate(quantiles, index, latent))
+        if last - first > 1:
+            up = minimum(latent, pieces[last - 1, KNOT] + np.float32(0.1))
+            down = minimum(0 - latent, np.float32(0.1) - pieces[first + 1, KNOT])
+            largest = maximum(largest, maximum(up, down))
+    for index in range(classes, len(state)):
+        store(sums, index, load(state, index, LANES))
+    return largest
 
 
 @kernel
-def _neg_log_ps(tails: Piecewise, rows: Singles) -> Singles:
-    found = np.empty((len(rows), len(tails.centres), LANES), dtype=np.float32)
-    for block in range(len(rows)):
-        for site in range(found.shape[1]):
-            store(found[block], site, _neg_log_p(tails, site, load(rows[block], site, LANES)))
-    return found
+def _measure(
+    tails: Piecewise,
+    masks: SiteMasks,
+    mapping: draws.ScoreMap,
+    quantiles: Piecewise,
+    states: Singles,
+    keeps: bool,
+) -> tuple[Floats, Singles, Singles]:
+    """The table; and if it `keeps` them, the rows of scores and the sites' -log p.
+
+    A block goes through every stage while it is in the cache. Without `quantiles`, the states
+    hold the classes' sums already.
+    """
+    kept, sites = len(states) if keeps else 1, len(tails.centres)
+    rows, neg_log_ps = draws.empty_scores(mapping, masks, kept), empty_blocks(kept, sites)
+    sums, extremes = empty_blocks(1, states.shape[1])[0], np.zeros(LANES, dtype=np.float32)
+    table, work = _empty_table(masks, len(states)), workspace(sites)
+    for block in range(len(states)):
+        state, own = states[block], table[block * LANES :]
+        if len(quantiles.centres):
+            store(extremes, 0, _from_latent(quantiles, state, sums))
+            state = sums
+        draws.fill_scores(mapping, masks, state, rows[block % kept])
+        _summarize(tails, masks, rows[block % kept], neg_log_ps[block % kept], work, own)
+        for lane in range(LANES):
+            own[lane, -1] = extremes[lane]
+    return table, rows, neg_log_ps
 
 
 @kernel
-def _measure(tails: Piecewise, masks: SiteMasks, rows: Singles) -> Floats:
-    """[draw, mask, column], from the rows of scores."""
-    sites = len(tails.centres)
-    table, work = np.empty((len(rows) * LANES, len(masks.scales), WIDTH)), workspace(sites)
-    for block in range(len(rows)):
-        scores = rows[block]
-        for site in range(sites):
-            store(work.neg_log_ps, site, _neg_log_p(tails, site, load(scores, site, LANES)))
-        fill_table(masks, scores, scores[sites:], work, table[block * LANES :])
-    return table
+def _empty_table(masks: SiteMasks, blocks: int) -> Floats:
+    return np.empty((blocks * LANES, len(masks.scales) * WIDTH + 1))
+
+
+@kernel
+def _summarize(
+    tails: Piecewise,
+    masks: SiteMasks,
+    scores: Singles,
+    neg_log_ps: Singles,
+    work: Workspace,
+    table: Floats,
+) -> None:
+    """Fill one block's `neg_log_ps` and its 64 rows of the table, from its rows of scores."""
+    for site in range(len(neg_log_ps)):
+        score = load(scores, site, LANES)
+        root = piecewise.evaluate(tails, site, maximum(score, 0 - score))
+        store(neg_log_ps, site, root * root)
+    fill_table(masks, scores, neg_log_ps, scores[len(neg_log_ps) :], work, table)

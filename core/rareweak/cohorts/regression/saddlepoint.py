@@ -102,13 +102,14 @@ def two_sided_tail(sums: Singles, deviation: float) -> Floats:
             is_new = rate > 0.01 and reached > 1.0001 * distances[side, point]
             log_tail = _log_tail(variance, rate) if is_new else min(-math.log(2), -rate)
             log_tails[side, point + 1] = min(log_tail, log_tails[side, point])
-    knots, roots, points = [0.0], [0.0], np.ones(2, dtype=np.int64)
-    while points.min() <= POINTS:  # through the points of both sides, from the nearest on
+    (knots, roots), last = np.zeros((2, 2 * POINTS + 1)), 0
+    points = np.ones(2, dtype=np.int64)
+    for _ in range(2 * POINTS):  # through the points of both sides, from the nearest on
         side = int(_distance(distances, points, 1) < _distance(distances, points, 0))
         x, log_p = distances[side, points[side]], log_tails[side, points[side]]
         other, after = 1 - side, points[1 - side]
         points[side] += 1
-        if -log_p < (roots[-1] + _LEAST_RISE) ** 2 and points[side] <= POINTS:
+        if -log_p < (roots[last] + _LEAST_RISE) ** 2 and points[side] <= POINTS:
             continue
         if after <= POINTS:
             near, far = distances[other, after - 1], distances[other, after]
@@ -116,11 +117,11 @@ def two_sided_tail(sums: Singles, deviation: float) -> Floats:
             between = low + (high - low) * (x - near) / max(far - near, 1e-300)
             log_p = np.logaddexp(log_p, -(between**2))
         root = math.sqrt(max(-log_p, 0.0))
-        is_due = root > roots[-1] + _LEAST_RISE or (points[side] > POINTS and root > roots[-1])
-        if is_due and x > knots[-1] * 1.001:
-            knots.append(x)
-            roots.append(root)
-    return piecewise.interpolation(np.array(knots), np.array(roots), _TOLERANCE)
+        is_due = root > roots[last] + (_LEAST_RISE if points[side] <= POINTS else 0)
+        if is_due and x > knots[last] * 1.001:
+            last += 1
+            knots[last], roots[last] = x, root
+    return piecewise.interpolation(knots[: last + 1], roots[: last + 1], _TOLERANCE)
 
 
 @inline

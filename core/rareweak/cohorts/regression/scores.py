@@ -64,11 +64,10 @@ class RegressionScores:
         self.raw_variances: Floats = sums[:, _DRAWN]
         explained = 2 * loadings[:, 1] - self.loadings @ model.basis_covariance
         projected = np.maximum(self.raw_variances - (self.loadings * explained).sum(axis=1), 1e-300)
-        centred = [
-            (-self.means) ** k * model.totals[term] for k, term in ((3, _THIRD), (4, _FOURTH))
-        ]
-        self.skews: Floats = (sums[:, _SKEW] + centred[0]) / projected**1.5
-        self.kurtoses: Floats = (sums[:, _KURTOSIS] + centred[1]) / projected**2
+        thirds = sums[:, _SKEW] - self.means**2 * self.means * model.totals[_THIRD]
+        fourths = sums[:, _KURTOSIS] + np.square(self.means**2) * model.totals[_FOURTH]
+        self.skews: Floats = thirds / (projected * np.sqrt(projected))
+        self.kurtoses: Floats = fourths / projected**2
         self.is_normal: Bools = (
             (sums[:, _CARRIERS] >= max(_NORMAL_CARRIERS, _NORMAL_SHARE * carriers.individuals))
             & (np.abs(self.skews) <= _NORMAL_SKEW)
