@@ -15,7 +15,7 @@ from rareweak.ising.models.model import Model
 from rareweak.ising.operations import batch, sample, test
 from rareweak.scans import score_panel
 
-_SPLIT_ONCE: TestOptions = {"seed": 0, "draws": 1, "smallest_p": 0.1}
+_SPLIT_ONCE: TestOptions = {"seed": 0, "draws": 1, "smallest_p": 0.05}
 
 
 def warm_up_steps() -> list[Callable[[], object]]:

@@ -35,6 +35,11 @@ def test_packed_and_plain_calls_give_the_same_carriers(seed, people):
     assert np.array_equal(plain.dense_copies(), expected)
 
 
+def _deviations(x, log_odds):
+    weights = special.expit(log_odds) * special.expit(-log_odds)
+    return np.sqrt(weights @ (x - weights @ x / weights.sum()) ** 2)
+
+
 def test_p_values_are_those_of_every_labelling_of_the_carriers(rng):
     n, offset = 3000, rng.normal(-1, 1, 3000)
     labels, x = rng.random(n) < special.expit(offset), np.zeros((n, 4))
@@ -51,13 +56,15 @@ def test_p_values_are_those_of_every_labelling_of_the_carriers(rng):
 
     own = np.column_stack([tail(np.abs(s), np.abs(s)) for s in scores.T])
     weighted = scores * stats.beta.pdf(x.mean(axis=0) / 2, 1, 25)
+    deviations = stats.beta.pdf(x.mean(axis=0) / 2, 1, 25) * _deviations(x, shift + offset)
     values = {
+        "truncated_product": np.log(0.05 / own).clip(0) @ deviations / np.linalg.norm(deviations),
         "burden": weighted.sum(axis=1) ** 2,
         "skat": (weighted**2).sum(axis=1),
         "sum_of_squares": -2 * np.log(own).sum(axis=1),
         "min_p": -own.min(axis=1),
     }
-    result = cohorts.test(x, labels, offset=offset, seed=1, draws=100_000)
+    result = cohorts.test(x, labels, offset=offset, statistics=list(values), seed=1, draws=100_000)
     for site in result.top_sites:
         assert site.p_value == pytest.approx(own[0, site.site], rel=1e-5)
     for name, column in values.items():

@@ -9,6 +9,7 @@ from scipy import special, stats
 
 from rareweak.compiled.functions import sigmoids, softplus
 from rareweak.compiled.lanes import load, store
+from rareweak.compiled.sorting import sort_lanes
 from rareweak.compiled.streams import lane_stream, logistic, random_bits
 from tests.support import ROOT
 
@@ -24,6 +25,19 @@ def random_rows(stream, rows):
     bits, noise = np.empty((rows, 64), np.uint32), np.empty((rows, 64), np.float32)
     fill_random(bits, noise, stream.copy(), stream.copy())
     return bits, noise
+
+
+@numba.njit
+def sort(keys):
+    sort_lanes(keys)
+
+
+def test_lanes_of_any_length_are_sorted(rng):
+    for length in [*range(1, 140), 513, 1100]:
+        keys = rng.exponential(size=(length + 1, 64)).round(1).astype(np.float32)
+        expected = np.vstack([np.sort(keys[:-1], axis=0)[::-1], keys[-1]])
+        sort(keys[:-1])
+        assert np.array_equal(keys, expected)
 
 
 def test_streams_are_numpys_sfc64(rng):

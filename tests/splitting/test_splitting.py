@@ -38,6 +38,18 @@ def test_it_takes_over_only_where_draws_run_short():
     assert sets.test(STRONG / 2, AR1, seed=1).combined.method == "simulation"
 
 
+def test_combined_is_refined_with_its_best_member():
+    """Counted from draws, a p-value of 0.001 would rest on the best few of them."""
+    z = np.append(4.0, np.full(9, 0.5))
+    truth = sets.test(z, independent=True).combined.p_value
+    results = [sets.test(z, np.eye(10), seed=seed, **FORCED) for seed in range(12)]
+    refined = [each.combined for each in results if each.statistics["min_p"].method == "splitting"]
+    assert truth > 8e-4
+    assert len(refined) >= 9
+    assert all(each.method == "splitting" for each in refined)
+    assert np.mean([each.p_value for each in refined]) == pytest.approx(truth, rel=0.1)
+
+
 @pytest.mark.parametrize("smallest_p", [1e-7, 1e-12])
 def test_it_stops_at_the_floor(smallest_p):
     for found in every_p(sets.test(1e5 + STRONG, AR1, seed=1, smallest_p=smallest_p)).values():
@@ -119,7 +131,7 @@ def test_copying_particles(rng, shape):
     picks, accepted = rng.integers(192, size=128), rng.random(192) < 0.5
     assert np.array_equal(rows(particles.chosen(old, picks)), rows(old)[picks])
     expected = np.where(accepted[:, None], rows(new), rows(old))
-    particles.accept(old, new, accepted)
+    particles.accept(old, new, np.packbits(accepted, bitorder="little").view(np.uint64), old)
     assert np.array_equal(rows(old), expected)
 
 

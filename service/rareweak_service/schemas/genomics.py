@@ -192,7 +192,8 @@ class CohortOptions(Tested):
     sites: _Names | None = None
     """Names for the columns; or, where a dataset names them, the ones to test."""
     statistics: Annotated[list[str], statistics_of(CATALOGUE)] | None = None
-    """Which to report. `skat_burden`, `centered` and `hc_star` are given only on request."""
+    """Which to report. `skat_burden`, `truncated_product`, `centered` and `hc_star` are given only
+    on request."""
     alternative: Alternative = "two_sided"
     """The direction for `magnetization` and `centered`; `greater` is more in the cases."""
     counted: Counted | None = None

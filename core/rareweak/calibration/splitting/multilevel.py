@@ -103,7 +103,7 @@ class _Splitter:
         shares = np.bincount(_ISLAND_OF, weights) / sizes
         yield WeightedSample(level.table.take(rows, axis=0), shares[islands], islands)
         rounds = _IMPORTANCE_ROUNDS[depth] if depth < len(_IMPORTANCE_ROUNDS) else 1
-        for record in np.arange(rounds) % _RECORDS:
+        for record in (turn % _RECORDS for turn in range(rounds)):
             tilted = self._kernel.importance_sample(level.record(record).states, self._rng)
             if tilted is None:
                 return

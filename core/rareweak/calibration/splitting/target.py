@@ -41,4 +41,4 @@ class Progress:
         self._is_reached |= np.count_nonzero(reaching, axis=1) >= _REACHED * len(table)
         is_open = ~self._is_reached & ~self._is_auxiliary
         is_kept = (self._is_member & is_open[self._is_member].any()) | self._is_auxiliary
-        return np.where(self._is_reached, is_kept * _AFTER_REACHING, 1.0) * is_open.any()
+        return np.where(self._is_reached, is_kept * _AFTER_REACHING, 1.0) * float(is_open.any())
