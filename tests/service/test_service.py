@@ -77,7 +77,7 @@ print(*(k.__name__ for k in kernels if k.targetoptions.get("nogil") and not k.si
         _stratum_law _binomial convolved trimmed _add_poisson _advance_close_checks
         _advance_distant_checks _neg_log_p workspace _by_label _observations empty_sums
         two_sided_tail _count_tail count_law sum_law _on_grid _sum_of_two _tails steps interpolation
-        joined _exact_cumulants _fitted_cumulants"""
+        joined _exact_cumulants _fitted_cumulants own_counts_below _in_whole_blocks"""
     assert set(unused) <= set(only_called_by_kernels.split())
 
 
