@@ -21,6 +21,10 @@ def test_estimates_are_within_a_factor_of_two(name):
     assert near >= 0.95
 
 
+def test_bounds_that_meet_leave_room_for_rounding():
+    assert accuracy(CASES["One site of five carriers, 1% cases"], range(1))[2] == 1
+
+
 @pytest.mark.long
 @pytest.mark.parametrize("name", CASES)
 def test_intervals_cover_the_truth(name):

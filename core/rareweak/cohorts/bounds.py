@@ -95,6 +95,7 @@ def confined(estimate: Estimated, bounds: Interval, smallest_p: float) -> Estima
         changes = {"interval": Interval(0.0, p), "at_floor": True}
     else:
         spread = estimate.interval.high / estimate.p_value
-        interval = Interval(max(p / spread, bounds.low), min(p * spread, bounds.high))
+        low, high = bounds.low * (1 - _ROUNDING), bounds.high * (1 + _ROUNDING)
+        interval = Interval(max(p / spread, low), min(p * spread, high))
         changes = {"interval": interval, "at_floor": False}
     return dataclasses.replace(estimate, p_value=p, log10_p=math.log10(p), **changes)  # type: ignore[arg-type]

@@ -211,6 +211,7 @@ class MixtureStudy(PowerStudy):
         return {
             "n": self._n,
             "kind": "mixture_power",
+            "axes": ["beta", "r"],
             "method": "simulation",
             "size": self._powers(self._first_strength, 0, seeds),
             "boundary": self._boundary(),

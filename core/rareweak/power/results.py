@@ -47,12 +47,25 @@ class Cell(Tabular):
     strength_exponent: float | None = None
     """The b in tanh(strength) = n^-b; left out where it would be infinite."""
     beta: float | None = None
-    """For a mixture: each observation is a signal with probability n^-beta."""
+    """Each observation is a signal with probability n^-beta. In a cohort, causal = n^(1 - beta)."""
     r: float | None = None
-    """For a mixture: its `r`, or `mu` for Curie-Weiss rows; left out if it has neither."""
+    """For a mixture: its `r`, or `mu` for Curie-Weiss rows; left out if it has neither.
+    In a cohort, the causal sites' mean squared z-score is 2 r log n."""
     size: Powers | None = None
     """How often each test rejects with no signal, if this cell's r has a null of its own."""
     solution: Solution | None = None
+    causal: int | None = None
+    """For a cohort: the number of causal sites."""
+    odds_ratio: float | None = None
+    """For cases and controls: of each allele at a causal site."""
+    effect: float | None = None
+    """For a quantitative trait: of each such allele, in standard deviations of the rest."""
+    individuals: int | None = None
+    cases: int | None = None
+    controls: int | None = None
+    beta_star: float | None = None
+    """For a cohort: the sparse-mixture boundary at its `r`. With many independent sites, a `beta`
+    below this is detectable."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +80,7 @@ class BoundaryPoint:
 class PowerResult(Provenance, Tabular):
     """The answer to a power study."""
 
-    kind: Literal["ising_power", "mixture_power"]
+    kind: Literal["ising_power", "mixture_power", "cohort_power"]
     level: float
     method: Literal["exact", "simulation"]
     replicates: int
@@ -80,6 +93,8 @@ class PowerResult(Provenance, Tabular):
     """What can be detected as n grows. Empty where no theorem says."""
     calibration: Calibration
     """How the null was found. Its `certified` is false also if that of any cell is."""
+    axes: list[str] | None = None
+    """The two fields of a cell that are the sparsity and the strength, as they were given."""
 
     @classmethod
     def table_rows(cls, result: Record) -> list[Record]:

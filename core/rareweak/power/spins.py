@@ -158,6 +158,10 @@ class IsingStudy(PowerStudy):
             ),
             [statistic.name for statistic in _SPEC.reported],
         )
+        self._given_as = [
+            "signals" if sparsity_exponents is None else "sparsity_exponent",
+            "strength" if strength_exponents is None else "strength_exponent",
+        ]
         self._null = null_without_data(self._model)
         self._alternative = AlternativeSampler(self._model, self._null, self._positions)
 
@@ -226,6 +230,7 @@ class IsingStudy(PowerStudy):
         return {
             "n": self._model.n,
             "kind": "ising_power",
+            "axes": self._given_as,
             "method": "exact" if self._is_exact else "simulation",
             "size": self._powers(0, 0.0, seeds)[0],
             "boundary": [BoundaryPoint(0.0, top), BoundaryPoint(top, 0.0)] if top else [],
