@@ -3,6 +3,8 @@ import pytest
 from scipy import sparse
 
 from rareweak import InputError, ising, power
+from rareweak.ising.fit_kernels import most_correlated
+from rareweak.ising.spins import pack
 from tests.support import assert_level, assert_levels, european_haplotypes
 
 
@@ -79,3 +81,23 @@ def test_reference_rows_hold_the_level_on_real_haplotypes(rng, splits, within):
     # Most haplotypes are copies of a few, so one statistic's tail can be a single large tie.
     null, signal = ([row.combined.p_value for row in rows] for rows in (null, signal))
     assert_level(null, signal=signal, at_least=0.5, **options)
+
+
+def test_screening_finds_the_most_correlated_sites(rng):
+    x = ising.sample(ising.cycle(1.2, n=600, field=rng.normal(0, 0.5, 600)), 150, seed=1).samples
+    x = x[:, x.std(axis=0) > 0]
+    sizes = np.abs(np.corrcoef(x.T)) - np.eye(x.shape[1])
+    sites, ups = np.arange(x.shape[1]), (x > 0).sum(axis=0).astype(float)
+    best = most_correlated(pack(x > 0), ups, 150, sites, 0.2501, 3)
+    found, expected = np.take_along_axis(sizes, best, 1), -np.sort(-sizes)[:, :3]
+    np.testing.assert_allclose(found * (best >= 0), expected * (expected > 0.2501), atol=1e-6)
+
+
+def test_the_fit_is_where_the_penalized_pseudo_likelihood_is_flat(rng):
+    x = ising.sample(ising.cycle(0.8, n=20, field=rng.normal(0, 0.3, 20)), 333, seed=1).samples
+    model, means = ising.fit(x), x.mean(axis=0)
+    q = model.couplings.toarray()
+    errors = np.tanh(x @ q + model.field) - x
+    products = errors.T @ (x - means)
+    assert np.abs(errors.sum(axis=0) + np.tanh(model.field + q @ means)).max() < 0.1
+    assert np.abs(products + products.T + 4 * q)[q != 0].max() < 0.1

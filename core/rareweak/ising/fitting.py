@@ -3,18 +3,19 @@
 import dataclasses
 import hashlib
 import math
+from functools import partial
 
 import numpy as np
 import scipy
 from numpy.typing import ArrayLike
 
 from rareweak import cache, checks, resources
-from rareweak.arrays import Bools, Floats, Ints
+from rareweak.arrays import Bools, Floats, Ints, Words
 from rareweak.calibration.held_out import HeldOutNull
 from rareweak.calibration.seeds import PILOT
-from rareweak.compiled.jit import kernel
 from rareweak.data.alignment import site_ids
 from rareweak.data.origin import input_files
+from rareweak.ising.fit_kernels import loss_and_slopes, most_correlated
 from rareweak.ising.models.matrices import pair_keys
 from rareweak.ising.models.model import (
     Model,
@@ -23,7 +24,7 @@ from rareweak.ising.models.model import (
     site_count,
     symmetric_matrix,
 )
-from rareweak.ising.spins import read_rows
+from rareweak.ising.spins import pack, read_rows
 from rareweak.ising.statistics import Statistics
 from rareweak.plans import Task
 
@@ -66,7 +67,9 @@ def reference_null(reference: ArrayLike) -> HeldOutNull:
 def _plan_fit(rows: Bools, neighbours: int, penalty: float, name: str) -> Task[Model]:
     count, n = rows.shape[0], site_count(rows.shape[1])
     require_room(n * min(neighbours, n) / 2, name)
-    seconds = count * n * (3e-11 * n + _ITERATIONS * (2e-8 + 1e-9 * neighbours))
+    seconds = n * (
+        (count + 256) * 2e-12 * n + _ITERATIONS * (count + 256) * (1e-9 + 1e-10 * neighbours)
+    )
 
     def run() -> Model:
         resources.require_time(seconds, name, "Send less of")
@@ -77,11 +80,17 @@ def _plan_fit(rows: Bools, neighbours: int, penalty: float, name: str) -> Task[M
 
 def _fit(rows: Bools, neighbours: int, penalty: float) -> Model:
     count, n = rows.shape
-    ups = np.ascontiguousarray(rows.T, dtype=np.float64)
-    means = 2 * ups.mean(axis=1) - 1
-    centred = 2 * ups - 1 - means[:, np.newaxis]
-    first, second = _screened_pairs(centred, neighbours)
-    # A site's log odds are 2 (level + Q centred). Scaling by the curvature speeds up the search.
+    blocks, ups = pack(rows), np.count_nonzero(rows, axis=0).astype(np.float64)
+    means, is_row = 2 * ups / count - 1, pack(np.ones((count, 1), dtype=bool)).ravel()
+    first, second = _screened_pairs(blocks, ups, count, neighbours)
+    places = symmetric_matrix(n, first, second, np.arange(1.0, len(first) + 1))
+    starts, others, pairs = (
+        each.astype(np.int32) for each in (places.indptr, places.indices, places.data - 1)
+    )
+    of_data = partial(
+        loss_and_slopes, np.ascontiguousarray(blocks.T), is_row, means, starts, others, pairs
+    )
+    # Scaling by the curvature speeds up the search.
     spread = 1 - means**2 + 4 / count
     curvatures = np.append(count * spread, 2 * count * spread[first] * spread[second] + penalty)
     scales = 1 / np.sqrt(curvatures)
@@ -89,16 +98,10 @@ def _fit(rows: Bools, neighbours: int, penalty: float) -> Model:
     def loss(scaled: Floats) -> tuple[float, Floats]:
         resources.checkpoint()
         levels, couplings = np.split(scaled * scales, [n])
-        log_odds = symmetric_matrix(n, first, second, 2 * couplings) @ centred
-        log_odds += 2 * levels[:, np.newaxis]
-        total = _loss_and_errors(log_odds, ups)
+        total, slopes = of_data(scaled * scales)
         # Half an observation of each value keeps a constant site finite.
         total += np.logaddexp(levels, -levels).sum() + penalty * couplings @ couplings / 2
-        slopes = (
-            log_odds.sum(axis=1) + np.tanh(levels),
-            _pair_products(log_odds, centred, first, second) + penalty * couplings,
-        )
-        return total, np.concatenate(slopes) * scales
+        return total, (slopes + np.append(np.tanh(levels), penalty * couplings)) * scales
 
     start = np.append(np.arctanh(means * count / (count + 1)), np.zeros(len(first)))
     found = scipy.optimize.minimize(
@@ -113,45 +116,14 @@ def _fit(rows: Bools, neighbours: int, penalty: float) -> Model:
     return dataclasses.replace(coupled_model(q, levels - q @ means), estimated=True)
 
 
-def _screened_pairs(centred: Floats, neighbours: int) -> tuple[Ints, Ints]:
+def _screened_pairs(blocks: Words, ups: Floats, count: int, neighbours: int) -> tuple[Ints, Ints]:
     """Each site with those most correlated with it, unless chance explains the correlation."""
-    n, count = centred.shape
-    lengths = np.linalg.norm(centred, axis=1, keepdims=True)
-    unit = (centred / np.maximum(lengths, 1e-9)).astype(np.float32)
+    n = len(ups)
     kept, keys = min(neighbours, n - 1), [np.empty(0, dtype=np.int64)]
     for start in range(0, n if kept else 0, _SITES_AT_ONCE):
         resources.checkpoint()
-        sizes = np.abs(unit[start : start + _SITES_AT_ONCE] @ unit.T)
-        np.fill_diagonal(sizes[:, start:], 0)
-        found = np.flatnonzero(sizes > _SCREEN / math.sqrt(count))
-        sites, others = np.divmod(found[np.lexsort((-sizes.ravel()[found], found // n))], n)
-        is_best = np.arange(len(sites)) - sites.searchsorted(sites) < kept
-        keys.append(pair_keys(start + sites[is_best], others[is_best], n))
-    return np.divmod(np.unique(np.concatenate(keys)), n)
-
-
-@kernel
-def _loss_and_errors(log_odds: Floats, ups: Floats) -> float:
-    """Minus the log pseudo-likelihood. Each of `log_odds` becomes its slope in half of them."""
-    total = 0.0
-    for site in range(len(ups)):
-        product = 1.0
-        for row in range(ups.shape[1]):
-            z = log_odds[site, row]
-            small = math.exp(-abs(z))
-            total += max(z, 0.0) - z * ups[site, row]
-            product *= 1 + small
-            if product > 1e300:  # one logarithm serves many rows
-                total, product = total + math.log(product), 1.0
-            log_odds[site, row] = 2 * ((1.0 if z > 0 else small) / (1 + small) - ups[site, row])
-        total += math.log(product)
-    return total
-
-
-@kernel
-def _pair_products(errors: Floats, centred: Floats, first: Ints, second: Ints) -> Floats:
-    products = np.empty(len(first))
-    for pair in range(len(first)):
-        i, j = first[pair], second[pair]
-        products[pair] = np.dot(errors[i], centred[j]) + np.dot(errors[j], centred[i])
-    return products
+        sites = np.arange(start, min(start + _SITES_AT_ONCE, n))
+        others = most_correlated(blocks, ups, count, sites, _SCREEN / math.sqrt(count), kept)
+        keys.append(pair_keys(sites[:, np.newaxis], others, n)[others >= 0])
+    ordered = np.sort(np.concatenate(keys))
+    return np.divmod(ordered[np.diff(ordered, prepend=-1) != 0], n)
