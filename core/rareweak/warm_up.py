@@ -42,6 +42,7 @@ def warm_up_steps() -> list[Callable[[], object]]:
         *_cohort_steps(),
         lambda: test(np.ones(24), models[1](), **_SPLIT_ONCE),
         partial(fit, np.tri(24)),
+        partial(_exercise, partial(named.lattice, 0.4, [32, 32])),
         lambda: locate(
             field > 0, named.cycle(n=24, unknown=["theta"]), neighbourhoods={"radii": [1]}, draws=1
         ),

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from rareweak import ising
+from rareweak.ising.stand_in import stand_in
 from tests.ising import naive
 
 STAR = [(0, leaf) for leaf in range(1, 100)]
@@ -71,3 +72,19 @@ def test_critical_values_are_where_the_test_begins_to_reject(model, alternative)
 
 def test_no_critical_value_is_given_where_nothing_can_reject():
     assert ising.describe(ising.independent(n=3)).critical_values["magnetization"].upper is None
+
+
+@pytest.mark.parametrize("periodic", [True, False])
+def test_a_huge_lattice_is_described_by_a_smaller_one(periodic):
+    """The variance of `magnetization` is the susceptibility, whose series in tanh is known."""
+    found = ising.describe(ising.lattice(0.4, [520, 510], periodic=periodic), seed=1)
+    susceptibility = np.polyval([740, 276, 100, 36, 12, 4, 1], np.tanh(0.1))
+    assert "like lattice" in found.calibration.assumes
+    assert found.n == 520 * 510
+    upper = found.critical_values["magnetization"].upper / np.sqrt(susceptibility)
+    assert upper == pytest.approx(1.645, abs=3 * 0.021)
+
+
+def test_no_smaller_lattice_stands_in_if_correlations_are_long_or_there_is_a_field():
+    assert stand_in(ising.lattice(1.7, [520, 510])) is None
+    assert stand_in(ising.lattice(0.4, [520, 510], field=0.01)) is None

@@ -120,3 +120,17 @@ def test_exchangeable_draws_that_mix_give_the_exact_p_value(rng):
         assert result.calibration.r_hat < 1.05
         # The hub leaves a trace of the data: a correlation of up to 0.1.
         assert result.statistics["magnetization"].p_value == pytest.approx(p, abs=0.05)
+
+
+@pytest.mark.slow
+def test_splitting_on_a_large_graph_gives_the_exact_tail():
+    """Past 1000 sites, splitting moves by sweeps of some of them."""
+    model = ising.chain(0.8, np.arange(1100), field=-0.1)
+    x = ising.sample(model, signal=0.12, seed=1).samples[0]
+    exact, split = (
+        ising.test(x, model, seed=1, calibration=how).statistics["magnetization"]
+        for how in ("auto", "simulation")
+    )
+    assert (exact.method, split.method) == ("exact", "splitting")
+    assert 1e-12 < exact.p_value < 1e-6
+    assert 0.6 < split.p_value / exact.p_value < 1.6

@@ -99,7 +99,7 @@ def test_coupling_from_the_past_is_exact_before_any_move(rng):
         Moves.of(ising.from_matrix(q, field=field)).with_clusters().bonds, rng, 1
     )
     stream = lane_stream(rng)
-    draws = np.vstack([rows_of(start(rng, stream))[::16] for _ in range(3000)])
+    draws = np.vstack([rows_of(start(rng, stream))[::32] for _ in range(6000)])
     assert_law(draws, q, field)
 
 

@@ -81,3 +81,14 @@ def test_hc_star_finds_signal_at_unlikely_sites_that_the_sums_miss(rng):
     }
     assert power["hc_star"] > 0.8
     assert max(power["magnetization"], power["centered"]) < 0.3
+
+
+@pytest.mark.parametrize("side", [40, 190])  # the second is too large to keep its probabilities
+def test_draws_in_single_precision_agree_with_the_formulas(rng, side):
+    n, q = side**2, ising.lattice(1.0, [side, side]).couplings
+    field, x = rng.normal(-0.3, 0.3, n), rng.choice([-1, 1], (3, n), p=[0.7, 0.3])
+    groups = rng.integers(50, size=n) / 100
+    observed = Statistics.of(ising.from_matrix(q, field=field), groups).observed(x > 0)
+    expected = list(naive.statistics(x, q, field, groups).values())
+    np.testing.assert_allclose(observed.precise[:, :5].T, expected, rtol=1e-9)
+    np.testing.assert_allclose(observed.table[:, :5].T, expected, rtol=1e-5, atol=1e-5)

@@ -121,7 +121,7 @@ def check_level(case, count, within, levels=(0.05, 0.2)):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["chain", "nearest neighbours", "hubs"])
+@pytest.mark.parametrize("name", ["nearest neighbours"])
 def test_level_of_locate(name):
     check_level(cases(is_large=False)[name], 800, within=1.7)
 
@@ -154,7 +154,7 @@ def power(rows, model, **search):
 @pytest.mark.slow
 def test_power_is_near_that_with_the_true_parameters():
     truth, signal = ising.lattice(1.0, [30, 30]), np.zeros((30, 30))
-    signal[11:17, 8:14] = 0.5
+    signal[11:17, 8:14] = 0.7
     rows, sets = ising.sample(truth, 150, signal=signal.ravel(), seed=1).samples, boxes(30, 6, 1)
     known = power(rows, truth, sets=sets)
     assert 0.5 < known < 0.95

@@ -7,9 +7,9 @@ from typing import ClassVar
 import numpy as np
 
 from rareweak import cache
-from rareweak.arrays import Bools, Floats
+from rareweak.arrays import Bools
 from rareweak.calibration.discrete import DiscreteLaw
-from rareweak.calibration.null import Draws, ExactTails, SamplerInfo, TestSpec
+from rareweak.calibration.null import Draws, ExactTails, Observed, SamplerInfo, TestSpec
 from rareweak.calibration.seeds import SeedSequence
 from rareweak.calibration.splitting.markov_kernel import MarkovKernel
 from rareweak.compiled.lanes import LANES
@@ -34,8 +34,8 @@ class _IsingNull:
     measure: Statistics
     moves: Moves
 
-    def statistics(self, data: Bools) -> Floats:
-        return self.measure.of_rows(data)
+    def observed(self, data: Bools) -> Observed:
+        return self.measure.observed(data)
 
     def _kernel_from(self, sampler: Sampler, spec: TestSpec) -> MarkovKernel | None:
         def build() -> MarkovKernel | None:
@@ -82,8 +82,8 @@ class SymmetricNull(SampledNull):
 
     sampler: Symmetric
 
-    def statistics(self, data: Bools) -> Floats:
-        return self.sampler.statistics(data)
+    def observed(self, data: Bools) -> Observed:
+        return Observed(self.sampler.statistics(data), data=data)
 
     def draws(self, counts: Sequence[int], seeds: SeedSequence, given: None) -> Iterator[Draws]:
         rng, quality = seeds.generator(), SamplerInfo("simulation", "counts", certified=True)

@@ -33,6 +33,7 @@ from rareweak.ising.fitting import reference_null
 from rareweak.ising.models.matrices import CouplingMatrix, from_matrix
 from rareweak.ising.models.model import Model
 from rareweak.ising.spins import read_spins
+from rareweak.ising.stand_in import stand_in
 from rareweak.ising.statistics import spec_for
 from rareweak.ising.testing import PlannedTest, against, plan_test
 from rareweak.ising.theory import Norms, Theory, norms, theory
@@ -41,6 +42,8 @@ from rareweak.version import __version__
 
 ModelLike: TypeAlias = Model | CouplingMatrix
 """A model, or a bare coupling matrix, which stands for `from_matrix` of it."""
+
+_SMALLER = " The draws are of a like lattice of {} sites, whose statistics have the same law."
 
 
 @dataclass(frozen=True)
@@ -266,7 +269,7 @@ def describe(
     level : float
         The level of those tests.
     calibration : {"auto", "simulation"}
-        `simulation` uses draws even where an exact law exists.
+        `simulation` uses draws even where an exact law exists, and draws a huge lattice whole.
 
     Returns
     -------
@@ -291,13 +294,16 @@ def describe(
     """
     options, spec = Options(seed, draws, level, calibration), spec_for(alternative)
     described = as_model(model)
-    null = null_without_data(described) if critical_values and not described.estimated else None
+    is_wanted = critical_values and not described.estimated
+    smaller = stand_in(described) if is_wanted and calibration == "auto" else None
+    null = null_without_data(smaller or described) if is_wanted else None
 
     def run() -> Description:
         used_seed, bounds, made_by = seed_or_fresh(options.seed), None, None
         if null:
             bounds, distribution = find_critical_values(null, spec, options)
-            used_seed, made_by = distribution.seed, distribution.calibration(null.assumes)
+            assumes = null.assumes + (_SMALLER.format(smaller.n) if smaller else "")
+            used_seed, made_by = distribution.seed, distribution.calibration(assumes)
         return Description(
             described.n,
             used_seed,

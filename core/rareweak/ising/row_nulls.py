@@ -8,7 +8,7 @@ from typing import ClassVar, Protocol
 import numpy as np
 
 from rareweak import resources
-from rareweak.arrays import Floats, Words
+from rareweak.arrays import Words
 from rareweak.calibration.calibrator import CalibratedRows, calibrate
 from rareweak.calibration.null import Draws, ExactTails, Observed, SamplerInfo, TestSpec
 from rareweak.calibration.options import Options
@@ -71,7 +71,7 @@ class RowNull:
 
     source: Source
     measure: Measure
-    observed: Floats
+    observed: Observed
     assumes: str
 
     def exact_tails(self, spec: TestSpec) -> ExactTails:
@@ -84,7 +84,7 @@ class RowNull:
         return None
 
     def calibrated(self, spec: TestSpec, options: Options, stop_early: bool) -> CalibratedRows:
-        return calibrate(self, spec, Observed(self.observed), options, stop_early=stop_early)
+        return calibrate(self, spec, self.observed, options, stop_early=stop_early)
 
 
 def calibrate_each_row(

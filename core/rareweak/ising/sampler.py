@@ -53,7 +53,7 @@ class Chunking(NamedTuple):
     def of(cls, properties: SamplerProperties, draws: int) -> "Chunking":
         blocks = math.ceil(draws / LANES)
         # Runs are long enough to repay their warm-up, and come in pairs to keep two cores busy.
-        pairs = round(blocks / max(2 * properties.warm_up, _LEAST_RECORDS) / 2)
+        pairs = round(blocks / max(8 * properties.warm_up, _LEAST_RECORDS) / 2)
         chunks = min(max(2 * pairs, 1 if blocks <= _LEAST_RECORDS else 2), _CHUNKS)
         records = math.ceil(blocks / chunks)
         return cls(chunks, records if properties.independent else max(records, _LEAST_RECORDS))

@@ -1,6 +1,7 @@
 """Splitting for spins: heat-bath updates of sites chosen at random, which is reversible."""
 
 import functools
+import math
 
 import numpy as np
 from scipy import special
@@ -28,7 +29,7 @@ from rareweak.ising.packed_model import (
     uniform_total,
 )
 from rareweak.ising.sampler import Sampler
-from rareweak.ising.spins import in_every_lane, pack, unpack
+from rareweak.ising.spins import ALL_LANES, in_every_lane, pack, unpack
 from rareweak.ising.statistics import (
     CENTERED,
     ENERGY,
@@ -39,6 +40,7 @@ from rareweak.ising.statistics import (
 )
 
 _PILOT_BLOCKS = 16
+_MANY_SITES = 1000  # with these, copies of a state part ways even if they update the same sites
 _RELAXING_SWEEPS = (4, 8, 16, 32, 64, 128, 256)
 _WATCHED = [MAGNETIZATION, CENTERED, ENERGY]
 _STRONG_AMONG_RARE = 0.5
@@ -80,6 +82,9 @@ class SpinKernel(MarkovKernel):
         )
         self._rare = rare[~is_tied | (rarity[rare] < _REACHABLE)]
         self._free = np.setdiff1d(np.arange(model.n), self._rare)
+        self._by_degree = self._free[
+            np.diff(model.couplings.indptr)[self._free].argsort(kind="stable")
+        ]
         self._is_usually_up, self._rarity = (ups > downs)[self._rare], rarity[self._rare]
 
     @functools.cached_property
@@ -93,12 +98,23 @@ class SpinKernel(MarkovKernel):
 
     def move(self, states: States, size: float, rng: np.random.Generator) -> States:
         moved = states.copy()
-        if len(self._free):
+        if len(self._free) >= _MANY_SITES:
+            sites = np.array([self._sweep_of_some(size, rng) for _ in states])
+            _update(self._packed, moved, sites, np.full(sites.shape, ALL_LANES), lane_stream(rng))
+        elif len(self._free):
             shape = len(states), 1 + int(2 * size * len(self._free))
             sites = self._free[rng.integers(len(self._free), size=shape)]
             lanes = rng.integers(2**LANES, size=shape, dtype=np.uint64)
             _update(self._packed, moved, sites, lanes, lane_stream(rng))
         return moved
+
+    def _sweep_of_some(self, size: float, rng: np.random.Generator) -> Ints:
+        """Random sites in the order of their degrees, which the processor can then predict. Going
+        forward or backward at random makes the move reversible."""
+        rounds, n = math.ceil(size), len(self._free)
+        places = rng.integers(n, size=(rounds, 1 + int(size * n / rounds)), dtype=np.int32)
+        step = 1 if rng.random() < 0.5 else -1
+        return np.asarray(self._by_degree[np.sort(places).ravel()[::step]])
 
     def measure(self, states: States) -> Floats:
         return self._statistics.of_words(states)

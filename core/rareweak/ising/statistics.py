@@ -6,20 +6,39 @@ With m = Qx + field, the residuals are r = x - tanh(m) and their variances v = s
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple, TypeAlias, get_args
+from typing import Any, ClassVar, NamedTuple, get_args
 
 import numpy as np
+from numba.extending import overload
 from numpy.typing import NDArray
+from scipy import special
 
 from rareweak import checks
 from rareweak.arrays import Bools, Floats, Int32s, Words
 from rareweak.calibration.diagnostics import Mixing
-from rareweak.calibration.null import Alternative, Statistic, TestSpec
-from rareweak.compiled.functions import sigmoids
+from rareweak.calibration.null import Alternative, Observed, Statistic, TestSpec
+from rareweak.compiled.functions import exp_negative, sigmoids
 from rareweak.compiled.jit import inline, kernel
-from rareweak.compiled.lanes import LANES, Lanes, broadcast, load, maximum, minimum, store, where
+from rareweak.compiled.lanes import (
+    LANES,
+    Lanes,
+    broadcast,
+    convert,
+    load,
+    maximum,
+    minimum,
+    store,
+    where,
+    width,
+)
 from rareweak.ising.models.model import Model
-from rareweak.ising.packed_model import PackedModel, half_local_field, panel_space, uniform_total
+from rareweak.ising.packed_model import (
+    AnyWords,
+    PackedModel,
+    half_local_field,
+    panel_space,
+    uniform_total,
+)
 from rareweak.ising.spins import pack
 
 COLUMNS = MAGNETIZATION, CENTERED, HC_STAR, HC_EXCESS, HC_DEFICIT, ENERGY = range(6)
@@ -31,9 +50,9 @@ VARIANCE_FLOOR = 1e-12
 _TIE = 1e-12
 _TILE = 64
 _MOST_KEPT = 2**15
-_PART = 16  # lanes at a time: 64 doubles would overflow the registers
-
-Part: TypeAlias = NDArray[np.uint16]
+_LEAST_SINGLE = 1000  # sites
+_SINGLE_RANGE = 30  # of a local field
+_SURPRISES = 50
 
 
 def _spec(alternative: Alternative, hc_half: int) -> TestSpec:
@@ -82,12 +101,16 @@ class Statistics:
     """The model with its sites in that order."""
     cuts: Bools
     """For each of the n + 1 gaps in `order`, whether it separates sites that do not tie."""
+    single: PackedModel | None
+    """`packed` in single precision, which is several times faster, if draws can do with it."""
 
     @classmethod
     def of(cls, model: Model, probabilities: Floats) -> "Statistics":
         order = np.argsort(probabilities, kind="stable").astype(np.int32)
         cuts = np.diff(probabilities[order], prepend=-1.0, append=2.0) > _TIE
-        return cls(probabilities, order, PackedModel.of(model.reordered(order), np.float64), cuts)
+        ordered = model.reordered(order)
+        single = PackedModel.of(ordered, np.float32) if _rarely_ties(model) else None
+        return cls(probabilities, order, PackedModel.of(ordered, np.float64), cuts, single)
 
     @classmethod
     def of_called(
@@ -98,49 +121,72 @@ class Statistics:
             return cls.of(model, probabilities)
         called = cls.of(model.on_sites(is_called, means), probabilities[is_called])
         order = np.flatnonzero(is_called).astype(np.int32)[called.order]
-        return cls(probabilities, order, called.packed, called.cuts)
+        return cls(probabilities, order, called.packed, called.cuts, called.single)
 
     def of_rows(self, rows: Bools) -> Floats:
-        """The table for [row, site]."""
-        return _measure(self.packed, self.order, self.cuts, pack(rows), len(rows))
+        """The table for [row, site], in double precision."""
+        return self._table(pack(rows), len(rows), None)
+
+    def observed(self, rows: Bools) -> Observed:
+        """The same, and also by the arithmetic of the draws."""
+        table = self._table(pack(rows), len(rows), self.single)
+        return Observed(table, self.of_rows(rows) if self.single else None, rows)
 
     def of_words(self, words: Words) -> Floats:
         """The table for every lane of [site] or of [block, site]."""
         blocks = words.reshape(-1, words.shape[-1])
-        return _measure(self.packed, self.order, self.cuts, blocks, len(blocks) * LANES)
+        return self._table(blocks, len(blocks) * LANES, self.single)
+
+    def _table(self, blocks: Words, count: int, single: PackedModel | None) -> Floats:
+        # 64 doubles would overflow the registers, so they are taken 16 at a time.
+        words: Any = np.empty(len(self.order), dtype=np.uint64 if single else np.uint16)
+        return _measure(single or self.packed, self.order, self.cuts, blocks, count, words)
 
     @property
     def seconds(self) -> float:
         """The rough cost of one block."""
-        return 1.5e-7 * len(self.order) + 5e-9 * self.packed.entries()
+        return (1.5e-7 * len(self.order) + 5e-9 * self.packed.entries()) / (3 if self.single else 1)
+
+
+def _rarely_ties(model: Model) -> bool:
+    """Whether the statistics take so many values that it does not matter if rounding splits a tie.
+
+    That needs several neighbours to a site, and many sites that differ from what those suggest.
+    """
+    if model.n < _LEAST_SINGLE or model.couplings.nnz < 3 * model.n:
+        return False
+    largest = np.abs(model.field) + model.row_sums(np.abs)
+    return bool(largest.max() < _SINGLE_RANGE and special.expit(-2 * largest).sum() > _SURPRISES)
 
 
 class _Scratch(NamedTuple):
-    """For `_PART` lanes: each site's conditional probabilities of +1 and -1, and the sums."""
+    """For the lanes of a word: each site's conditional probabilities of +1 and -1, and the sums."""
 
-    up: Floats
-    down: Floats
+    up: NDArray[Any]
+    down: NDArray[Any]
     sums: Floats
-    panel: Floats
+    panel: NDArray[Any]
 
 
 @kernel
-def _measure(packed: PackedModel, order: Int32s, cuts: Bools, blocks: Words, count: int) -> Floats:
-    n = len(order)
-    table, words = np.empty((count, 6)), np.empty(n, dtype=np.uint16)
+def _measure(
+    packed: PackedModel, order: Int32s, cuts: Bools, blocks: Words, count: int, words: AnyWords
+) -> Floats:
+    n, part, table = len(order), 8 * words.itemsize, np.empty((count, 6))
     # Suffixes take a second pass, since total minus prefix would cancel. It reuses the first
     # pass's probabilities unless they would take much memory.
     passes = 2 if cuts[1:n].any() else 1
-    shape = (n + 3 if passes == 2 and n <= _MOST_KEPT else _TILE, _PART)
-    scratch = _Scratch(
-        np.zeros(shape), np.empty(shape), np.empty((5, _PART)), panel_space(packed, words)
-    )
-    for first in range(0, count, _PART):
+    shape, dtype = (n + 3 if passes == 2 and n <= _MOST_KEPT else _TILE, part), packed.field.dtype
+    both = np.empty((2, *shape), dtype)  # two such arrays would be returned to the system each time
+    up, down = both[0], both[1]
+    up[min(n, shape[0]) :] = 0  # rows that only fill up the last 64 numbers
+    scratch = _Scratch(up, down, np.empty((5, part)), panel_space(packed, words))
+    for first in range(0, count, part):
         block, shift = blocks[first // LANES], np.uint64(first % LANES)
         for place in range(n):
             words[place] = block[order[place]] >> shift
         _scan(packed, cuts, words, passes, scratch)
-        for lane in range(min(_PART, count - first)):
+        for lane in range(min(part, count - first)):
             spins, residuals, high, low, energy = scratch.sums[:, lane]
             row = table[first + lane]
             row[MAGNETIZATION], row[CENTERED] = spins / math.sqrt(n), residuals / math.sqrt(n)
@@ -150,52 +196,57 @@ def _measure(packed: PackedModel, order: Int32s, cuts: Bools, blocks: Words, cou
 
 
 @inline
-def _scan(packed: PackedModel, cuts: Bools, words: Part, passes: int, scratch: _Scratch) -> None:
+def _scan(
+    packed: PackedModel, cuts: Bools, words: AnyWords, passes: int, scratch: _Scratch
+) -> None:
     """Sum x, r and the energy, and find the extremes of z|z| over the prefixes and suffixes."""
-    n, total = len(words), uniform_total(packed, words)
+    n, total, zero = len(words), uniform_total(packed, words), broadcast(packed.uniform, words) * 0
     tiles, kept = -(-n // _TILE), len(scratch.up) >= n
-    low, high = broadcast(np.inf, words), broadcast(-np.inf, words)
-    ups = energy = broadcast(0.0, words)
+    low, high = zero + np.inf, zero - np.inf
+    ups, energy = zero, convert(zero, np.float64)
     for turn in range(passes):
         backward = turn == 1
-        residuals = variances = broadcast(0.0, words)
+        earlier_residuals = earlier_variances = zero  # summing by tiles keeps rounding small
         for tile in range(tiles):
             start = _TILE * (tiles - 1 - tile if backward else tile)
             size, row = min(_TILE, n - start), start if kept else 0
             if not (backward and kept):
                 more_ups, more_energy = _fill_tile(packed, words, total, start, size, row, scratch)
+                _to_probabilities(scratch, row, size)
                 if not backward:
-                    ups, energy = ups + more_ups, energy + more_energy
+                    ups, energy = ups + more_ups, energy + convert(more_energy, np.float64)
+            residuals = variances = zero
             for step in range(size):
                 place = size - 1 - step if backward else step
-                up, down = (
-                    load(scratch.up, row + place, _PART),
-                    load(scratch.down, row + place, _PART),
-                )
+                up = load(scratch.up, row + place, width(words))
+                down = load(scratch.down, row + place, width(words))
                 # r / 2 and v / 4 come from the two probabilities, so that nothing cancels.
                 residuals = where(words[np.uint64(start + place)], residuals + down, residuals - up)
                 variances += up * down
                 if cuts[np.uint64(start + place + 1 - turn)]:
-                    low, high = _widen(low, high, residuals, variances)
-        store(scratch.sums, 1, residuals * 2)
-    store(scratch.sums, 0, ups * 2 - n)
-    store(scratch.sums, 2, high)
-    store(scratch.sums, 3, low)
+                    sums = earlier_residuals + residuals, earlier_variances + variances
+                    low, high = _widen(low, high, sums[0], sums[1], width(words) == LANES)
+            earlier_residuals += residuals
+            earlier_variances += variances
+        store(scratch.sums, 1, convert(earlier_residuals * 2, np.float64))
+    store(scratch.sums, 0, convert(ups, np.float64) * 2 - n)
+    store(scratch.sums, 2, convert(high, np.float64))
+    store(scratch.sums, 3, convert(low, np.float64))
     store(scratch.sums, 4, energy)
 
 
 @inline
 def _fill_tile(
     packed: PackedModel,
-    words: Part,
+    words: AnyWords,
     total: Lanes,
     start: int,
     size: int,
     row: int,
     scratch: _Scratch,
 ) -> tuple[Lanes, Lanes]:
-    """Write the probabilities of `size` sites from `row` on; return their +1 count and energy."""
-    ups = energy = broadcast(0.0, words)
+    """Write the log-odds of `size` sites from `row` on, and return their +1 count and energy."""
+    ups = energy = broadcast(packed.uniform, words) * 0
     for place in range(size):
         site = np.uint64(start + place)
         local_field = half_local_field(packed, words, site, total, scratch.panel, False)
@@ -203,20 +254,48 @@ def _fill_tile(
         own = local_field + packed.field[site]
         ups = where(words[site], ups + 1, ups)
         energy = where(words[site], energy + own, energy - own)
-    # Four sites at a time, which hides the long latency of each.
-    for four in range(row // 4, (row + size + 3) // 4):
-        up, down = sigmoids(load(scratch.up, four, LANES))
-        store(scratch.up, four, up)
-        store(scratch.down, four, down)
     return ups, energy
 
 
 @inline
-def _widen(low: Lanes, high: Lanes, residuals: Lanes, variances: Lanes) -> tuple[Lanes, Lanes]:
-    """Extend the range of z|z| by one more set of sites. Few sets do, so few pay for dividing."""
+def _to_probabilities(scratch: _Scratch, row: int, size: int) -> None:
+    """Replace those log-odds, 64 at a time, which hides the long latency of each."""
+    part = scratch.up.shape[1]
+    for index in range(row * part // LANES, -(-(row + size) * part // LANES)):
+        up, down = _sigmoids(load(scratch.up, index, LANES))
+        store(scratch.up, index, up)
+        store(scratch.down, index, down)
+
+
+def _sigmoids(log_odds: Lanes) -> tuple[Lanes, Lanes]:
+    """`sigmoids`, in either precision."""
+    raise TypeError("lanes exist only inside kernels")
+
+
+@overload(_sigmoids, jit_options={"forceinline": True})
+def _sigmoids_by_type(log_odds: Lanes) -> Any:
+    def in_single(log_odds: Lanes) -> tuple[Lanes, Lanes]:
+        odds_against = exp_negative(log_odds)
+        up = 1 / (odds_against + 1)
+        return up, odds_against * up
+
+    def in_double(log_odds: Lanes) -> tuple[Lanes, Lanes]:
+        return sigmoids(log_odds)
+
+    return in_single if log_odds.dtype.bitwidth == 32 else in_double
+
+
+@inline
+def _widen(
+    low: Lanes, high: Lanes, residuals: Lanes, variances: Lanes, is_single: bool
+) -> tuple[Lanes, Lanes]:
+    """Extend the range of z|z| by one more set of sites.
+
+    Few sets do, so few pay for dividing. In single precision that costs less than the branch.
+    """
     square = residuals * maximum(residuals, 0 - residuals)
     floored = maximum(variances, VARIANCE_FLOOR / 4)
-    if (square > high * floored) | (low * floored > square):
+    if is_single or (square > high * floored) | (low * floored > square):
         score = square / floored
         return minimum(low, score), maximum(high, score)
     return low, high

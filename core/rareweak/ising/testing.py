@@ -67,7 +67,10 @@ def against(
     called: Bools | slice = slice(None),
 ) -> PlannedTest:
     """The test of rows that one null serves."""
-    task = calibrate.plan(null, spec, Observed(null.statistics(rows), data=rows), options)
+    observed = (
+        Observed(null.statistics(rows)) if isinstance(null, HeldOutNull) else null.observed(rows)
+    )
+    task = calibrate.plan(null, spec, observed, options)
     if isinstance(null, ExchangeableNull):
         return _apart(task, _FROM_EACH_ROW)
     return PlannedTest(task, lambda seed: across_rows(null, rows[:, called], options, seed))
@@ -100,7 +103,7 @@ def _each_row(
     def null_of(row: int, source: Source) -> RowNull:
         statistics = _of_called(null, calls.is_called[row])
         return RowNull(
-            source, statistics, statistics.of_rows(calls.up[row : row + 1]), null.assumes
+            source, statistics, statistics.observed(calls.up[row : row + 1]), null.assumes
         )
 
     return calibrate_each_row(prepare, rows, 64 * null.seconds_per_draw, spec, options)

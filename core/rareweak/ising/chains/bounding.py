@@ -27,13 +27,11 @@ def burn_in(model: Model, rng: np.random.Generator, limit: int, **signal: Any) -
     For chains with signal, `signal` holds their `signal_sites` and `signal_strength`.
     """
     dobrushin = _dobrushin_sweeps(model)
-    if dobrushin > _QUICK and not model.uniform:
-        packed = PackedModel.of(model, np.float32, panels=False)._replace(**signal)
-        coalescence = _coalescence(packed, lane_stream(rng), limit)
-        if coalescence:
-            # If 64 chains all coalesce within T sweeps, one fails to do so in 3 T with probability
-            # about 3! / 64^3, since failure probabilities multiply over successive stretches.
-            return int(min(3 * coalescence, dobrushin))
+    is_worth_trying = dobrushin > _QUICK and not model.uniform
+    if is_worth_trying and (sweeps := coalescence(model, rng, limit, **signal)):
+        # If 64 chains all coalesce within T sweeps, one fails to do so in 3 T with probability
+        # about 3! / 64^3, since failure probabilities multiply over successive stretches.
+        return int(min(3 * sweeps, dobrushin))
     return int(dobrushin) if dobrushin <= 3 * limit else None
 
 
@@ -54,12 +52,13 @@ def _dobrushin_sweeps(model: Model) -> float:
     return math.ceil(math.log(_DISTANCE / model.n) / math.log(max(coefficient, 1e-300)))
 
 
-def _coalescence(packed: PackedModel, stream: Stream, limit: int) -> int | None:
+def coalescence(model: Model, rng: np.random.Generator, limit: int, **signal: Any) -> int | None:
     """The sweeps until Huber's (1998) bounding chain coalesces in all lanes, or None.
 
     It gives up at `limit`, or when doubling the run hardly lowers the number of undecided sites.
     """
-    lower = np.zeros(len(packed.field), dtype=np.uint64)
+    packed = PackedModel.of(model, np.float32, panels=False)._replace(**signal)
+    lower, stream = np.zeros(model.n, dtype=np.uint64), lane_stream(rng)
     upper = lower + ALL_LANES
     done, undecided = 0, math.inf
     while done < limit:

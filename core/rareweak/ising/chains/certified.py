@@ -23,6 +23,9 @@ from rareweak.ising.statistics import Statistics
 _MAX_COALESCENCE = 2048
 _SLOW_BURN_IN = 400  # past this many sweeps, cluster moves are usually cheaper
 _MAX_CLUSTER_THINNING = 64
+# Chains with exact starts are right however they are thinned. This much more autocorrelation costs
+# an eighth of the effective draws, and saves a third of the time.
+_SLACK = 0.07
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,7 @@ def _from_perfect_starts(
     start = PerfectStart.find(clusters.bonds, rng, seconds=0.5 + 1e-4 * model.n)
     if start is None:
         return None
-    pilot = run_pilot(clusters, start, statistics, rng, _MAX_CLUSTER_THINNING)
+    pilot = run_pilot(clusters, start, statistics, rng, _MAX_CLUSTER_THINNING, slack=_SLACK)
     if not pilot.mixed:
         return None
     return chains_after(

@@ -16,7 +16,7 @@ from rareweak.ising.spins import in_every_lane
 
 _IMMOVABLE = 1e20
 _SWEEPS_PER_CLUSTER_MOVE = 3
-_MAX_CLUSTER_SITES = 300_000  # labels take 256 bytes a site
+_MAX_CLUSTER_SITES = 300_000  # its trees take 256 bytes a site
 _MAX_CLUSTER_DEGREE = 32
 
 
@@ -63,7 +63,7 @@ class Moves:
     @property
     def seconds(self) -> float:
         sweep = 3e-8 * len(self.packed.field) + 1.2e-9 * self.packed.entries()
-        return sweep * (16 if self.bonds else 1)
+        return sweep * (8 if self.bonds else 1)
 
     def advance(self, state: Words, stream: Stream, steps: int) -> None:
         gibbs.flip(self.packed, state, stream)

@@ -20,7 +20,7 @@ from rareweak.ising.chains.clusters import Bonds, flip_clusters
 from rareweak.ising.packed_model import PackedModel
 from rareweak.ising.spins import in_every_lane
 
-_DRAWS_PER_START = 4
+_DRAWS_PER_START = 2
 _GROUND = -1
 _FIRST_DEPTH = 4
 _SECONDS_PER_VISIT = 6e-9
@@ -70,7 +70,7 @@ class PerfectStart:
             lanes = np.uint64((2**share - 1) << (index * share))
             joined |= draw[0].joined * lanes
             grounded |= draw[0].grounded * lanes
-        flip_clusters(self.bonds.packed, joined, grounded, words, stream)
+        flip_clusters(self.bonds.edges, joined, grounded, words, stream)
         return words
 
 

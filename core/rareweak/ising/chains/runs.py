@@ -59,8 +59,13 @@ def run_pilot(
     statistics: Statistics,
     rng: np.random.Generator,
     limit: int,
+    *,
+    slack: float = 0.0,
 ) -> Pilot:
-    """Thin ever more, up to `limit` steps between records, until the autocorrelation is small."""
+    """Thin ever more, up to `limit` steps between records, until the autocorrelation is small.
+
+    `slack` is how much more of it to put up with.
+    """
     stream = lane_stream(rng)
     state = start(rng, stream)
     thinning, local_thinning, elapsed = 1, limit, 0
@@ -74,13 +79,13 @@ def run_pilot(
         elapsed += (_PILOT_BURN_IN + _PILOT_RECORDS) * thinning
         mixing = mixing_of(statistics.of_words(records), _PILOT_RECORDS)
         correlation = mixing.correlation()
-        if correlation < _ACCEPTED_CORRELATION:
+        if correlation < _ACCEPTED_CORRELATION + slack:
             return Pilot(True, thinning, elapsed, mixing.r_hat())
         if mixing.local_correlation() < _TARGET_CORRELATION:
             local_thinning = min(local_thinning, thinning)
         if thinning >= limit:
             return Pilot(False, local_thinning, elapsed, mixing.r_hat())
-        factor = math.log(_TARGET_CORRELATION) / math.log(min(correlation, 0.999))
+        factor = math.log(_TARGET_CORRELATION + slack) / math.log(min(correlation, 0.999))
         thinning = min(math.ceil(thinning * min(factor, 4)), limit)
 
 

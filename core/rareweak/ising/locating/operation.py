@@ -11,7 +11,7 @@ from scipy import sparse
 
 from rareweak import resources
 from rareweak.arrays import Int32s
-from rareweak.calibration.null import Alternative
+from rareweak.calibration.null import Alternative, Observed
 from rareweak.calibration.options import Options, TestOptions
 from rareweak.calibration.results import StatisticResult
 from rareweak.calibration.seeds import SeedSequence, seed_or_fresh
@@ -107,7 +107,7 @@ def locate(
         source, up, is_called = draws.source(SeedSequence(seed)), calls.up[0], calls.is_called[0]
         pilot, agreement = source.pilot(_PILOT_BLOCKS), Agreement.of(graph, is_called)
         search = RegionSearch(searched, up, is_called, pilot, agreement, alternative, checked.draws)
-        null = RowNull(source, search, search.observed(), draws.assumes)
+        null = RowNull(source, search, Observed(search.observed()), draws.assumes)
         calibrated = null.calibrated(search.spec, dataclasses.replace(checked, seed=seed), False)
         check, *maxima = calibrated.inferences[0].statistics.values()
         regions = _regions(calls, searched, search, maxima, checked.level)

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 _DATA, _SIGNIFICANT, _OTHER = "#2b5d8a", "#e8262b", "#b5b5b5"
 _LISTED = 10
+_SMOOTHING = 60  # a track's running mean reaches one such part of its points to each side
 _MANY = 2000  # past this, points are pixels even in SVG
 _WIDE = 5  # a map this many times wider than high goes above the scores, and not beside them
 _PANEL, _WIDE_PANEL = (520, 290), (760, 125)  # roughly the map's width and height, in points
@@ -99,7 +100,10 @@ def _track(panel: "Axes", data: Overview) -> None:
                 panel.axvline((x[on].max() + end) / 2, color=_OTHER, linewidth=0.5)
         panel.set_xticks(middles, list(map(printable, names)), fontsize=7, parse_math=False)
         panel.set_xlabel("chromosome")
-    panel.scatter(x, data.share, 7, np.where(ranks > 0, _SIGNIFICANT, _DATA))
+    panel.scatter(x, data.share, 7, np.where(ranks > 0, _SIGNIFICANT, _OTHER))
+    window = np.ones(1 + 2 * (len(x) // _SMOOTHING))
+    sums, counts = (np.convolve(each, window, "same") for each in (data.share, np.ones(len(x))))
+    panel.plot(x, sums / counts, color=_DATA, linewidth=1)
     for rank in np.unique(ranks[ranks > 0]).tolist():
         first, last = x[ranks == rank].min(), x[ranks == rank].max()
         panel.axvspan(first, last, color=_SIGNIFICANT, alpha=0.15)

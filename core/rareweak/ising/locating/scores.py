@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rareweak.arrays import Int32s, Singles, Words
+from rareweak.compiled.bits import lowest_bit
 from rareweak.compiled.functions import log_ratio
 from rareweak.compiled.jit import inline, kernel
 from rareweak.compiled.lanes import (
@@ -130,28 +131,24 @@ def _z_of_set(counts: Lanes, null: NullMoments, index: int, words: Words) -> Lan
     return _z(counts, size, mean, broadcast(null.scales[index], words), null.margin)
 
 
-@kernel
-def _in_whole_blocks(values: Singles) -> Singles:
-    padded = np.zeros(-(-len(values) // LANES) * LANES, dtype=np.float32)
-    padded[: len(values)] = values
-    return padded
-
-
-@kernel
 def z_scores(counts: Singles, null: NullMoments) -> Singles:
     """Of each set at its count in one vector, by the same arithmetic as for draws."""
-    found, sizes = _in_whole_blocks(counts), _in_whole_blocks(null.sizes)
-    means, scales = _in_whole_blocks(null.means), _in_whole_blocks(null.scales)
-    for row in range(len(found) // LANES):
-        z = _z(
-            load(found, row, LANES),
-            load(sizes, row, LANES),
-            load(means, row, LANES),
-            load(scales, row, LANES),
-            null.margin,
+    table = np.zeros((4, -(-len(counts) // LANES) * LANES), dtype=np.float32)
+    for row, values in zip(table, (counts, null.sizes, null.means, null.scales), strict=True):
+        row[: len(values)] = values
+    _replace_counts(table[0], table[1], table[2], table[3], null.margin)
+    return table[0, : len(counts)]
+
+
+@kernel
+def _replace_counts(
+    counts: Singles, sizes: Singles, means: Singles, scales: Singles, margin: np.float32
+) -> None:
+    for row in range(len(counts) // LANES):
+        size, mean = load(sizes, row, LANES), load(means, row, LANES)
+        store(
+            counts, row, _z(load(counts, row, LANES), size, mean, load(scales, row, LANES), margin)
         )
-        store(found, row, z)
-    return found[: len(counts)]
 
 
 @kernel
@@ -166,9 +163,7 @@ def quiet_counts(null: NullMoments, floor: float) -> Int32s:
         spread = np.sqrt(2 * mean * (size - mean) / max(size * scale, _FEW))
         start, stride = np.floor(mean), 1 + np.floor(floor * spread / (LANES / 2))
         counts = minimum(grid * stride + start, size)
-        loud, below = _z_of_set(counts, null, index, words) > floor, LANES
-        if loud:
-            below = int(np.log2(loud & ~(loud - np.uint64(1))))
+        below = lowest_bit(_z_of_set(counts, null, index, words) > floor)  # 64 if none is
         quiet[index] = start + (below - 1) * stride
     return quiet
 

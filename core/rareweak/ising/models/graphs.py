@@ -8,12 +8,12 @@ from rareweak.arrays import Ints
 from rareweak.compiled.jit import inline, kernel
 
 
-def lattice(sides: list[int], periodic: bool) -> tuple[Ints, Ints]:
-    """Each site and its successor along each axis. With free edges, the last site has none."""
+def lattice(sides: list[int], periodic: list[bool]) -> tuple[Ints, Ints]:
+    """Each site and its successor along each axis. On a free axis, the last site has none."""
     sites = np.arange(math.prod(sides)).reshape(sides)
     first, second = [sites.ravel()[:0]], [sites.ravel()[:0]]
     for axis in range(len(sides)):
-        kept = (slice(None),) * axis + (slice(None if periodic else -1),)
+        kept = (slice(None),) * axis + (slice(None if periodic[axis] else -1),)
         first.append(sites[kept].ravel())
         second.append(np.roll(sites, -1, axis)[kept].ravel())
     return np.concatenate(first), np.concatenate(second)

@@ -27,6 +27,7 @@ class Layout:
 
     shape: tuple[int, ...] | None = None
     """Of a lattice."""
+    periodic: bool = False
     coordinates: Floats | None = None
     """[site, axis]."""
     track: Track | None = None

@@ -203,7 +203,13 @@ def lattice(
         )
     sides = [side for side in sides if side > 1]
     require_room(n * len(sides), "shape")
-    return on_edges(theta, n, graphs.lattice(sides, periodic), field, Layout(shape=tuple(sides)))
+    return on_edges(
+        theta,
+        n,
+        graphs.lattice(sides, [periodic] * len(sides)),
+        field,
+        Layout(shape=tuple(sides), periodic=periodic),
+    )
 
 
 @model_constructor

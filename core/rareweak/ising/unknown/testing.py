@@ -41,10 +41,10 @@ def conditional_test(
         # The hub has the same sufficient statistics, and treats them all alike.
         model, field = null.estimated_model(star.hub, null.free[row])
         statistics = Statistics.of_called(model, field, calls.is_called[row], np.zeros(model.n))
-        observed = statistics.of_rows(calls.up[row : row + 1])
+        observed = statistics.observed(calls.up[row : row + 1])
         if is_sum_fixed:
             return RowNull(
-                star, _WithFixedSums(statistics, observed), observed, ASSUMES + _SUM_IS_FIXED
+                star, _WithFixedSums(statistics, observed.table), observed, ASSUMES + _SUM_IS_FIXED
             )
         return RowNull(star, statistics, observed, ASSUMES)
 
