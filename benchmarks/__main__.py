@@ -17,6 +17,7 @@ SUITES = (
     "site_updates",
     "whole_tests",
     "cached_tests",
+    "ising_speed",
     "mixture_nulls",
     "boundaries",
     "power_grids",
@@ -29,7 +30,8 @@ SUITES = (
     "interfaces",
     "under_load",
 )
-# gene_levels, gene_power and score_levels measure error rates, and run only when they are named.
+# gene_levels, gene_power, score_levels and conditional_levels measure error rates, and run only
+# when they are named.
 
 
 def main() -> None:

@@ -27,6 +27,6 @@ def rates(case: Case, count: int) -> list[str]:
 
 def main() -> None:
     print_header("Graph", "Sites", "Data sets", "`locate`", "`model_check`", "`test`")
-    for is_large, count in ((False, 4000), (True, 1000)):
+    for is_large, count in ((False, 2000), (True, 500)):
         for name, case in cases(is_large).items():
             print_row(name, case.for_locate().n, count, *rates(case, count))
