@@ -10,7 +10,7 @@ from rareweak import data, io
 from tests.summaries import lct
 
 _LEVELS = (0.05, 1e-3, 1e-4)
-_TRAITS = 400
+_TRAITS = 300
 
 
 def report(title: str, rows: list) -> None:

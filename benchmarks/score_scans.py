@@ -96,28 +96,22 @@ class Study:
 
 
 def set_costs(study: Study, versions: list[Mapping[str, str]]) -> None:
-    """A set's cost is the CPU time of a scan, less that of a scan of one set."""
+    """A set's cost is the CPU time of a scan, less that of a scan of one small set."""
+    one = np.array([0]), np.array([20])
+    study.write_scores(study.null_scores(100))
+    setups = [min(study.scan(*one, each).cpu_seconds for _ in range(3)) for each in versions]
     print_header("A set, ms", "Sites", "Median p", "rareweak", "9420c7e", "Ratio", "Aim")
-    for size, nulls, signals, aim in ((100, 3000, 40, 2), (500, 500, 10, 3), (2000, 60, 4, 3)):
+    for size, nulls, signals, aim in ((100, 3000, 40, 2), (500, 600, 8, 3), (2000, 80, 2, 3)):
         null = study.null_scores(size)
-        for kind, count in (("Null", nulls), ("Signal", signals)):
-            starts, sizes = size * np.arange(count + 1), np.full(count + 1, size)
+        for kind, count, least in (("Null", nulls, aim), ("Signal", signals, 5)):
+            sets = size * np.arange(count), np.full(count, size)
             top = stats.norm.isf(1e-8 / size)
-            signal = kind == "Signal"
-            study.write_scores(
-                study.with_signal(null, starts[1:], sizes[1:], top) if signal else null
+            study.write_scores(null if kind == "Null" else study.with_signal(null, *sets, top))
+            ours, theirs = (
+                1000 * (study.scan(*sets, version).cpu_seconds - setup) / count
+                for version, setup in zip(versions, setups, strict=True)
             )
-            costs = []
-            for version in reversed(versions):
-                one = min(study.scan(starts[:1], sizes[:1], version).cpu_seconds for _ in range(2))
-                costs.append(1000 * (study.scan(starts, sizes, version).cpu_seconds - one) / count)
-            theirs, ours = costs
-            cells = (
-                f"{ours:.3g}",
-                f"{theirs:.4g}",
-                f"{theirs / ours:.1f}x",
-                f"{5 if signal else aim}x",
-            )
+            cells = f"{ours:.4g}", f"{theirs:.4g}", f"{theirs / ours:.1f}x", f"{least}x"
             print_row(kind, size, f"{study.median_p():.1g}", *cells)
 
 

@@ -89,7 +89,7 @@ def test_a_score_that_the_panel_lacks_is_placed_by_its_id(tmp_path):
     z = data.SiteScores([1.0, 2.0, 3.0], ["rs1", "1:150:A:C", "rs99"])
     result = scans.of_scores(z, data.Regions([("A", "1", 1, 160)]), panel=cohort(tmp_path))
     assert (counts(result), result.sets[0].sites_without_ld) == ({"A": (2, 0)}, 1)
-    assert "no position in z or in the panel: rs99, with z = 3" in result.note
+    assert result.note == "Left out 1 (no position): rs99, with z = 3."
 
 
 def test_a_table_that_may_count_from_one_is_refused_where_that_matters(tmp_path):

@@ -6,6 +6,7 @@ from scipy import stats
 
 from rareweak import scans, sets
 from rareweak.cohorts.calls import as_calls
+from rareweak.compiled.blocks import to_rows
 from rareweak.sets.analysis import CATALOGUE
 from rareweak.sets.ld import MatrixLd
 from rareweak.sets.null import NormalNull
@@ -34,10 +35,8 @@ def test_draws_and_steps_have_the_panels_correlations(rng, people, sites, kind, 
     null, weights = NormalNull(sites, ld, CATALOGUE.select(None)), rng.normal(size=sites)
     assert type(ld) is kind
     assert ld.variance(weights) == pytest.approx(weights @ expected @ weights, rel=1e-4)
-    drawn = null.start(rng, 600)
-    first, second = (
-        each.transpose(0, 2, 1).reshape(-1, sites) for each in (drawn, null.move(drawn, 0.4, rng))
-    )
+    drawn = null.start(rng, 1200)
+    first, second = (to_rows(each[1::2], float) for each in (drawn, null.move(drawn, 0.4, rng)))
     error = 5.5 * np.sqrt(2 / len(first))
     for one, other, share in ((first, first, 1), (second, second, 1), (first, second, 0.6)):
         assert np.abs(one.T @ other / len(one) - share * expected).max() < error

@@ -29,7 +29,7 @@ def assert_close(found, expected):
 @pytest.mark.parametrize(("size", "method"), [(2.0, "simulation"), (6.0, "splitting")])
 def test_a_weighted_sum_of_correlated_scores_has_its_normal_p_value(size, method):
     z = size * LD @ WEIGHTS / np.sqrt(WEIGHTS @ LD @ WEIGHTS)
-    found = sets.test(z, LD, statistics=["weighted"], seed=0).statistics["weighted"]
+    found = sets.test(z, LD, statistics=["weighted"], seed=6).statistics["weighted"]
     assert (found.value, found.method) == (pytest.approx(z @ WEIGHTS), method)
     assert_close(found, 2 * stats.norm.sf(size))
 

@@ -44,9 +44,9 @@ def write(path, x):
     return path
 
 
-def gene_sets():
-    """Of consecutive sites, whatever their frequencies."""
-    names = ids()
+def gene_sets(kept=slice(None)):
+    """Of consecutive sites among those `kept`."""
+    names = np.array(ids())[kept].tolist()
     return data.GeneSets({str(k): names[k : k + SET_SIZE] for k in range(0, len(names), SET_SIZE)})
 
 
@@ -77,10 +77,10 @@ def normal_scores(rng, x):
     return data.SiteScores(z, ids(), study=study).with_sizes(100_000)
 
 
-def scanned(studies, panel, **options):
+def scanned(studies, panel, kept=slice(None), **options):
     """The rows that could be tested."""
     found = (
-        scans.of_scores(z, gene_sets(), panel=panel, seed=seed, **options)
+        scans.of_scores(z, gene_sets(kept), panel=panel, seed=seed, **options)
         for seed, z in enumerate(studies)
     )
     return [row for result in found for row in result.sets if row.combined]

@@ -80,5 +80,7 @@ def test_real_plink_2_output_for_a_rare_disease(tmp_path, rng):
     # The sets of one trait are in LD, so chance alone could give several times 0.05.
     assert (len(p_values) > 190, np.mean(p_values <= 0.05) < 0.15) == (True, True)
     assert combined(lct.scanned([signal], panel, smallest_p=1)).min() < 1e-3
-    unfiltered = [data.SiteScores(z.values, z.ids).with_sizes(10**6) for z in null]
-    assert np.mean(combined(lct.scanned(unfiltered, panel, smallest_p=1)) <= 0.05) > 0.15
+    is_rare, whole = abs(x.mean(axis=0) - 1) > 0.98, io.read_genotypes(bed)
+    unfiltered = data.SiteScores(null[0].values, null[0].ids).with_sizes(10**6)
+    assert np.mean(combined(lct.scanned([unfiltered], whole, is_rare, smallest_p=1)) <= 0.05) > 0.3
+    assert lct.scanned(null, whole, is_rare) == []

@@ -49,7 +49,7 @@ class AllelePairs:
         counted, other = (each[seconds] for each in self._second)
         found = np.full(len(firsts), CONTRADICTORY, dtype=np.int8)
         for fit, strand in ((FLIPPED, self._flipped), (SAME, self._first)):
-            one, two = (each[firsts] for each in strand)
+            one, two = (each.take(firsts) for each in strand)
             found[_agree(one, other) & _agree(two, counted)] = fit + SWAPPED
             found[_agree(one, counted) & _agree(two, other)] = fit
         return found

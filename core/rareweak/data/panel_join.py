@@ -56,16 +56,15 @@ def join_panel(
     own = own if is_placed else _with_what_ids_spell(own, theirs["id"])
     match = match_variants(own, theirs, is_used)
     join = report("panel", own, theirs, match)
-    if genotypes.variants is None:
-        match = match._replace(signs=np.full(count, "counted" not in own.columns, np.int8))
-    else:
+    if z.variants is None or "counted" not in z.variants.columns:
+        # Where neither side names alleles, the caller has aligned them.
+        match = match._replace(signs=np.full(count, genotypes.variants is None, np.int8))
+    if genotypes.variants is not None:
         keeps_places = is_placed and positions != "panel"
-        if z.variants is None or "counted" not in z.variants.columns:
-            match = match._replace(signs=np.zeros(count, np.int8))
         z = dataclasses.replace(z, variants=_variants(own, genotypes, match, keeps_places))
-        if is_placed and z.origin and "id" not in z.origin.columns:
-            named = theirs["id"].gather(pl.Series(match.columns).replace(-1, None))
-            z = dataclasses.replace(z, ids=named.fill_null(ids))
+    if is_placed and z.origin and "id" not in z.origin.columns:
+        named = theirs["id"].gather(pl.Series(match.columns).replace(-1, None))
+        z = dataclasses.replace(z, ids=named.fill_null(ids))
     return JoinedPanel(genotypes, match, join, z)
 
 
@@ -115,21 +114,22 @@ def _variants(
 ) -> pl.DataFrame:
     """What the scores' own file does not say comes from the panel."""
     assert panel.variants is not None
-    found = own.drop("id")
     if keeps_places and "counted" in own.columns:
-        return found
+        return own.drop("id")
     theirs = panel.variants.select(pl.all().gather(pl.Series(match.namesakes).replace(-1, None)))
-    if "counted" not in own.columns:
-        found = own.with_columns(theirs.select(_ALLELES)).drop("id")
-    elif not keeps_places:  # those that ids spell are known only where the panel lacks the id
-        filled = (pl.coalesce(own[name].cast(pl.String), theirs[name]) for name in _ALLELES)
-        found = found.with_columns(filled)
+    alleles = _first_known(_ALLELES, [own, theirs])
     if keeps_places:
-        return found
-    sources = [theirs]
-    if "position" in own.columns and not match.builds_differ:
-        sources.append(own)
+        return own.select(_PLACE).hstack(alleles)
+    sources = [theirs] if match.builds_differ else [theirs, own]
     if (skipped := panel.left_out_variants) is not None and len(skipped):
         known = skipped.unique("id", keep="first")
         sources.append(own.select("id").join(known, on="id", how="left", maintain_order="left"))
-    return found.with_columns(pl.coalesce(each[name] for each in sources) for name in _PLACE)
+    return _first_known(_PLACE, sources).hstack(alleles)
+
+
+def _first_known(names: tuple[str, str], sources: list[pl.DataFrame]) -> pl.DataFrame:
+    """Each cell of these columns, from the first source that has it."""
+    having = [
+        each.select(names).cast({pl.Categorical: pl.String}) for each in sources if names[0] in each
+    ]
+    return pl.select(pl.coalesce(each[name] for each in having) for name in names)

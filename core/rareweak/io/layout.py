@@ -8,6 +8,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from rareweak.errors import InputError
 from rareweak.io import text
 from rareweak.lazy import pl
@@ -176,14 +178,19 @@ def _count_plain_rows(content: bytes, separator: str, width: int) -> int:
     ordinary = bytes(set(range(33, 127)) - {*mark, *b'"#'})
     row, skeleton = mark * (width - 1) + b"\n", content.translate(None, ordinary)
     count = len(skeleton) // len(row)
-    gaps = (b"  ", b" \n", b"\n ") if separator == " " else (b"\n" + row,)
     is_plain = (
         skeleton == row * count
         and content.endswith(b"\n")
         and not content.startswith((mark, b"\n"))
-        and not any(gap in content for gap in gaps)
+        and not (_has_wide_gap(content) if separator == " " else b"\n" + row in content)
     )
     return count if is_plain else 0
+
+
+def _has_wide_gap(content: bytes) -> bool:
+    """Whether a space is next to another, or to a line end."""
+    is_blank = np.frombuffer(content, np.uint8) <= ord(" ")
+    return bool((is_blank[1:] & is_blank[:-1]).any())
 
 
 def _with_single_spaces(lines: pl.DataFrame, separator: str) -> pl.DataFrame:

@@ -1,7 +1,7 @@
 """What the columns of summary statistics hold: the one table of their names."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import NamedTuple, TypedDict
 
 from rareweak.data.messages import quoted
@@ -50,7 +50,7 @@ NAMES = {
     "frequency": "effect_allele_frequency eaf a1freq a1_freq af1 af_allele2 freq1 freq frq af "
     "af_alt alt_freq maf minor_af f_u",
     "allele_count": "a1_ct mac",
-    "n": "n obs_ct nmiss n_total totalsamplesize sample_size samplesize",
+    "n": "n obs_ct nmiss n_total totalsamplesize sample_size samplesize n_complete_samples",
     "cases": "n_case n_cases ncase ncases n_cas nca num_cases",
     "controls": "n_ctrl n_control n_controls ncontrol ncontrols n_con nco num_controls",
 }
@@ -122,8 +122,21 @@ def find_roles(table: TextTable, named: Mapping[str, str]) -> dict[str, int]:
             raise InputError(f"a {role} needs both chromosome_column and position_column.")
         roles.pop("chromosome", None)
         roles.pop("position", None)
-    roles.pop("unscaled_score", None)
-    return roles
+    return {role: column for role, column in roles.items() if _is_needed(role, roles)}
+
+
+def _is_needed(role: str, roles: Container[str]) -> bool:
+    """A column that others make needless is not read."""
+    has_effect = "effect" in roles or "odds_ratio" in roles
+    has_log_p = "neg_log10_p" in roles or "log10_p" in roles
+    is_needless = {
+        "unscaled_score": True,
+        "p": has_log_p,
+        "z": has_effect and "se" in roles and (has_log_p or "p" in roles),
+        "t": has_effect or "z" in roles,
+        "allele_count": "frequency" in roles,
+    }
+    return not is_needless.get(role)
 
 
 def gives_z(roles: Mapping[str, int]) -> bool:

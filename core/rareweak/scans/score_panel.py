@@ -29,6 +29,8 @@ class LinkedScores(NamedTuple):
     """Those scores of a set whose LD the panel gives."""
 
     sites: Ints
+    others: Ints
+    """The rest of the set."""
     genotypes: PanelSites
     signs: Floats
     """What turns each score into that of the panel's minor allele; 0 if that is not known."""
@@ -55,11 +57,12 @@ class ScorePanel:
         self.is_mismatched = self._differs_throughout()
         """Whether the whole file shows that the panel is of another ancestry."""
 
-    def link(self, sites: Ints) -> LinkedScores | None:
-        """None if the panel's LD is not to be trusted for these sites."""
+    def link(self, members: Ints) -> LinkedScores | None:
+        """None if the panel's LD is not to be trusted for this set."""
         if self.is_mismatched:
             return None
-        sites = sites[self._columns[sites] >= 0]
+        is_linked = self._columns[members] >= 0
+        sites = members[is_linked]
         limits.require("calls", max(self.individuals, _PARTICLES) * len(sites))
         genotypes = self._read(sites)
         if self._differs(sites, genotypes.frequencies):
@@ -67,7 +70,9 @@ class ScorePanel:
         variances = rarity.variance(genotypes.frequencies, self._z.is_recessive)
         is_usable = (genotypes.scales > 0) & (variances >= self.rarity.least_variance[sites])
         signs = self._signs[sites] * (1.0 - 2 * genotypes.is_flipped)
-        return LinkedScores(sites[is_usable], genotypes.where(is_usable), signs[is_usable])
+        is_linked[is_linked] = is_usable
+        usable = genotypes.where(is_usable)
+        return LinkedScores(members[is_linked], members[~is_linked], usable, signs[is_usable])
 
     def _differs_throughout(self) -> bool:
         if self._study_frequencies is None:

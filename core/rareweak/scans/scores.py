@@ -2,15 +2,15 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import Any, Unpack, get_args
+from typing import Any, NamedTuple, Unpack, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from rareweak import checks, plans
-from rareweak.arrays import Floats, Ints
+from rareweak.arrays import Ints
 from rareweak.calibration.options import Options, TestOptions
-from rareweak.calibration.results import Inference, Result
+from rareweak.calibration.results import Combined, StatisticResult
 from rareweak.data import Genotypes, LeftOut, Regions, SiteScores, SlidingWindows
 from rareweak.data.matrices import ColumnSource
 from rareweak.data.origin import input_files
@@ -20,7 +20,7 @@ from rareweak.scans import ancestry
 from rareweak.scans.inputs import Sets, site_names, site_sets
 from rareweak.scans.plan import LEADING, ScanPlan, columns_of, set_row
 from rareweak.scans.results import ScanResult, SetResult
-from rareweak.scans.score_panel import LinkedScores, ScorePanel
+from rareweak.scans.score_panel import ScorePanel
 from rareweak.sets import analysis, bonferroni, omissions, rarity
 from rareweak.sets.null import NormalNull, has_burden
 from rareweak.sets.panel_ld import ld_of_panel
@@ -30,7 +30,18 @@ _BUILDS_DIFFER = (
     "is needed: the ids of z match the panel's but their positions do not, so the genome builds "
     "differ. Say whose positions the regions follow: z or panel, as in --positions panel."
 )
+_NO_POSITION = "no position"
 _NOT_ALIGNED = "has burden, which needs the effect allele in z and the alleles in the panel."
+
+
+class _Tested(NamedTuple):
+    """The fields of a row that its test gives."""
+
+    combined: Combined
+    statistics: dict[str, StatisticResult]
+    draws: int
+    sites_without_ld: int | None = None
+    note: str | None = None
 
 
 def of_scores(z: SiteScores | ArrayLike, sets: Sets, **options: Any) -> ScanResult:
@@ -113,7 +124,7 @@ class ScoreScan(ScanPlan):
         self._omissions.add(omissions.TOO_RARE, found.is_too_rare)
         super().__init__(site_sets(sets, z.ids, len(z), z.variants), len(z), z.ids, choices)
         self._z, self._unplaced = z, self._without_position(z, sets)
-        unplaced = LeftOut("sites", "no position", len(self._unplaced))
+        unplaced = LeftOut("sites", _NO_POSITION, len(self._unplaced))
         self._inputs = input_files("z", z, *self._omissions.left_out(), unplaced) + of_panel
         self.assumes = UniformNull.assumes if panel is None else NormalNull.assumes
 
@@ -136,57 +147,50 @@ class ScoreScan(ScanPlan):
         return 5e-4 + float(np.mean(self._sizes * by_site))
 
     def part(self, index: int) -> list[SetResult]:
-        chosen, used, fields = self._sets[index], 0, {}
+        chosen, used, fields = self._sets[index], 0, dict[str, Any]()
         try:
             members = columns_of(chosen)
-            note = self._omissions.note(self._z, members)
-            if too_rare := len(self._omissions.having(omissions.TOO_RARE, members)):
-                fields["sites_too_rare"] = too_rare
-            if used := len(sites := self._omissions.kept(members)):
-                found, about_ld = self._test(sites, self._options_for(chosen))
-                fields, note = fields | found, omissions.sentences(about_ld, note)
+            sites, note = self._omissions.kept(members), self._omissions.note(self._z, members)
+            if note:
+                too_rare = self._omissions.having(omissions.TOO_RARE, members)
+                fields["sites_too_rare"] = len(too_rare) or None
+            if len(sites):
+                found = self._test(sites, self._options_for(chosen))
+                used, note = len(sites), omissions.sentences(found.note, note)
+                fields |= found._asdict() | {"leading_sites": self._leading(sites)}
+                del fields["note"]
         except InputError as error:
-            used, note = 0, str(error)
+            note = str(error)
         return [set_row(chosen, np.size(chosen.sites) + chosen.absent, used, note, **fields)]
 
-    def _test(self, sites: Ints, options: Options) -> tuple[dict[str, Any], str | None]:
-        """The fields of a row, and a note if the panel's LD did not serve every site."""
-        z, others, draws = self._z.values[sites], sites[:0], 0
-        linked = self._panel.link(sites) if self._panel else None
-        found: Inference
-        if self._panel and not (linked and len(linked.sites)):
-            found, others = bonferroni.alone(z, options.level), sites
-        else:
-            found = result = self._joint_test(z, linked, options)
-            draws = result.calibration.draws
-            if linked and len(linked.sites) < len(sites):
-                others = np.setdiff1d(sites, linked.sites, assume_unique=True)
-                lone = self._z.values[others]
-                combined = bonferroni.widened(result.combined, result.n, lone, options.level)
-                found = Inference(result.statistics, combined)
-        fields = {
-            "combined": found.combined,
-            "statistics": found.statistics,
-            "draws": draws,
-            "leading_sites": [
-                *map(self._name, sites[np.argsort(-abs(z), kind="stable")[:LEADING]])
-            ],
-            "sites_without_ld": len(others) or None,
-        }
-        is_mismatched = self._panel and not linked
-        return fields, ancestry.MISMATCH if is_mismatched else omissions.without_ld(self._z, others)
+    def _leading(self, sites: Ints) -> list[str]:
+        order = np.argsort(-np.abs(self._z.values[sites]), kind="stable")
+        return [self._name(site) for site in sites[order[:LEADING]]]
 
-    def _joint_test(self, z: Floats, linked: LinkedScores | None, options: Options) -> Result:
-        """Of the `linked` scores; or of all of `z`, which are then independent."""
-        ld, weights = None, None
-        if linked:
-            z = self._z.values[linked.sites] * np.where(linked.signs < 0, -1, 1)
-            ld = ld_of_panel(linked.genotypes)
-            weights = linked.burden_weights if has_burden(self._selection) else None
-        test = analysis.against_ld(
-            z, ld, self._selection, options, weights=weights, stop_early=True
-        )
-        return test.run()
+    def _test(self, sites: Ints, options: Options) -> _Tested:
+        z, selection = self._z.values, self._selection
+        if self._panel is None:
+            result = analysis.against_ld(z[sites], None, selection, options, stop_early=True).run()
+            return _Tested(result.combined, result.statistics, result.calibration.draws)
+        linked = self._panel.link(sites)
+        if linked is None or not len(linked.sites):
+            bound = bonferroni.alone(z[sites], options.level)
+            note = ancestry.MISMATCH if linked is None else omissions.without_ld(self._z, sites)
+            return _Tested(bound.combined, bound.statistics, 0, len(sites), note)
+        result = analysis.against_ld(
+            np.where(linked.signs < 0, -1, 1) * z[linked.sites],
+            ld_of_panel(linked.genotypes),
+            selection,
+            options,
+            weights=linked.burden_weights if has_burden(selection) else None,
+            stop_early=True,
+        ).run()
+        statistics, others = result.statistics, linked.others
+        if not linked.signs.any():
+            statistics.pop("burden", None)
+        combined = bonferroni.widened(result.combined, result.n, z[others], options.level)
+        note = omissions.without_ld(self._z, others)
+        return _Tested(combined, statistics, result.calibration.draws, len(others) or None, note)
 
     def finish(self, parts: list[list[SetResult]]) -> ScanResult:
         result, notes = super().finish(parts), []
@@ -194,7 +198,5 @@ class ScoreScan(ScanPlan):
             notes.append(ancestry.MISMATCH)
         if any(row.sites_too_rare for row in result.sets):
             notes += ["Scores of too few alleles were left out.", omissions.COHORT_TEST]
-        if count := len(self._unplaced):
-            named = omissions.strongest(self._z, self._unplaced)
-            notes.append(f"Left out {count} with no position in z or in the panel: {named}.")
-        return dataclasses.replace(result, note=omissions.sentences(result.note, *notes))
+        unplaced = omissions.left_out(self._z, self._unplaced, _NO_POSITION)
+        return dataclasses.replace(result, note=omissions.sentences(result.note, *notes, unplaced))

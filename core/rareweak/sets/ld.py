@@ -1,14 +1,13 @@
 """What the null of a set needs of its scores' correlations, and that from a matrix."""
 
-import math
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from rareweak.arrays import Floats, Ints, Singles
-from rareweak.compiled.blocks import to_blocks
+from rareweak.compiled.blocks import empty_blocks, to_blocks
 from rareweak.compiled.jit import inline, kernel
-from rareweak.compiled.lanes import LANES, Lanes, load, store
+from rareweak.compiled.lanes import LANES, load, store
 from rareweak.compiled.streams import Stream, normal_pair
 from rareweak.sets import ghc
 from rareweak.sets.correlation import Factor
@@ -34,11 +33,8 @@ class Ld(Protocol):
     def variance(self, weights: Floats) -> float:
         """Of the weighted sum of the scores."""
 
-    def add_draws(self, states: Singles, kept: float, stream: Stream, into: Singles) -> None:
-        """A Crank-Nicolson step: `kept` times the `states`, and the rest of N(0, R) afresh.
-
-        Where `kept` is 0, the states are not read.
-        """
+    def draw(self, stream: Stream, into: Singles) -> None:
+        """Fill [block, score, lane] from N(0, R)."""
 
 
 class _PackedFactor(NamedTuple):
@@ -60,8 +56,8 @@ class MatrixLd:
     def variance(self, weights: Floats) -> float:
         return float(weights @ self._matrix @ weights)
 
-    def add_draws(self, states: Singles, kept: float, stream: Stream, into: Singles) -> None:
-        _add_draws(self._factor, states, kept, stream, into)
+    def draw(self, stream: Stream, into: Singles) -> None:
+        _draw(self._factor, stream, into)
 
 
 @inline
@@ -73,36 +69,18 @@ def fill_with_noise(noise: Singles, stream: Stream) -> None:
         store(noise, row + 1, second)
 
 
-@inline
-def step(old: Singles, kept: float, drawn: Lanes, score: int, new: Singles) -> None:
-    """The Crank-Nicolson step of one score."""
-    if kept:
-        drawn = load(old, score, LANES) * kept + drawn * math.sqrt(1 - kept**2)
-    store(new, score, drawn)
-
-
 @kernel
-def _add_draws(
-    factor: _PackedFactor, states: Singles, kept: float, stream: Stream, into: Singles
-) -> None:
+def _draw(factor: _PackedFactor, stream: Stream, into: Singles) -> None:
     groups, scores = factor
-    noise = np.empty((groups.shape[1] + groups.shape[1] % 2, LANES), dtype=np.float32)
+    noise = empty_blocks(1, groups.shape[1] + groups.shape[1] % 2)[0]
     widths = _widths(groups)
     for block in range(len(into)):
         fill_with_noise(noise, stream)
-        _multiply(groups, widths, scores, noise, states[block], kept, into[block])
+        _multiply(groups, widths, scores, noise, into[block])
 
 
 @inline
-def _multiply(
-    groups: Singles,
-    widths: Ints,
-    scores: Ints,
-    noise: Singles,
-    old: Singles,
-    kept: float,
-    new: Singles,
-) -> None:
+def _multiply(groups: Singles, widths: Ints, scores: Ints, noise: Singles, drawn: Singles) -> None:
     for group in range(len(groups)):
         weights = groups[group]
         a = b = c = d = load(noise, 0, LANES) * 0
@@ -112,7 +90,7 @@ def _multiply(
             c, d = c + x * weights[column, 2], d + x * weights[column, 3]
         for row, total in enumerate((a, b, c, d)):
             if _GROUP * group + row < len(scores):
-                step(old, kept, total, scores[_GROUP * group + row], new)
+                store(drawn, scores[_GROUP * group + row], total)
 
 
 @kernel

@@ -11,8 +11,7 @@ from rareweak.arrays import Floats
 from rareweak.calibration.monte_carlo import MonteCarloNull
 from rareweak.calibration.null import ExactTails, LogTail, SamplerInfo, Statistic, TestSpec
 from rareweak.calibration.splitting.markov_kernel import States
-from rareweak.compiled.blocks import to_blocks, to_rows
-from rareweak.compiled.lanes import LANES
+from rareweak.compiled.blocks import empty_blocks, to_blocks, to_rows
 from rareweak.compiled.streams import lane_stream
 from rareweak.sets import ghc, scores
 from rareweak.sets.ld import Ld
@@ -137,19 +136,14 @@ class NormalNull(MonteCarloNull):
         return -math.exp(scipy.optimize.brentq(excess, -30, 30) if excess(30) > 0 else 30)
 
     def start(self, rng: np.random.Generator, blocks: int) -> States:
-        states = np.empty((blocks, self._n, LANES), dtype=np.float32)
+        states = empty_blocks(blocks, self._n)
         if self._ld is None:
             return rng.standard_normal(dtype=np.float32, out=states)
-        self._ld.add_draws(states, 0.0, lane_stream(rng), states)
+        self._ld.draw(lane_stream(rng), states)
         return states
 
     def move(self, states: States, size: float, rng: np.random.Generator) -> States:
-        kept = 1 - size
-        if self._ld is None:
-            return kept * states + math.sqrt(1 - kept**2) * self.start(rng, len(states))
-        moved = np.empty_like(states)
-        self._ld.add_draws(states, kept, lane_stream(rng), moved)
-        return moved
+        return scores.crank_nicolson(states, 1 - size, self.start(rng, -(-len(states) // 2)))
 
     def measure(self, states: States) -> Floats:
         return self.statistics.of_states(states)

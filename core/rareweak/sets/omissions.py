@@ -47,28 +47,32 @@ class Omissions:
         """What a set of these sites lost. A repeated row is no loss."""
         if not self._codes[sites].any():
             return None
-        notes = []
+        notes: list[str | None] = []
         if len(unscored := self.having(NO_SCORE, sites)):
             notes.append(f"Site {z.name(int(unscored[0]))} has no score.")
         for reason in (OTHER_ALLELES, TOO_RARE):
             if len(lost := self.having(reason, sites)):
-                notes.append(f"Left out {len(lost)} ({reason}): {strongest(z, lost)}.")
-                notes += [COHORT_TEST] * (reason == TOO_RARE)
+                notes += [left_out(z, lost, reason), COHORT_TEST if reason == TOO_RARE else None]
         return sentences(*notes)
 
 
-def strongest(z: SiteScores, sites: Ints) -> str:
+def _strongest(z: SiteScores, sites: Ints) -> str:
     """A phrase that names the largest score of these sites."""
     best = int(sites[np.abs(z.values[sites]).argmax()])
     named = f"{z.name(best)}, with z = {z.values[best]:.3g}"
     return named if len(sites) == 1 else f"the strongest is {named}"
 
 
+def left_out(z: SiteScores, sites: Ints, reason: str) -> str | None:
+    """What to say of scores that were not tested."""
+    return f"Left out {len(sites)} ({reason}): {_strongest(z, sites)}." if len(sites) else None
+
+
 def without_ld(z: SiteScores, sites: Ints) -> str | None:
     """What to say of scores that were tested apart from the others."""
     if not len(sites):
         return None
-    return f"Counted {len(sites)} without LD by Bonferroni's bound: {strongest(z, sites)}."
+    return f"Counted {len(sites)} without LD by Bonferroni's bound: {_strongest(z, sites)}."
 
 
 def sentences(*notes: str | None) -> str | None:

@@ -20,7 +20,7 @@ from rareweak.plans import Task, planned, with_inputs
 from rareweak.sets import analysis, bonferroni, rarity
 from rareweak.sets.correlation import checked as checked_correlations
 from rareweak.sets.correlation import doubt_of_squares
-from rareweak.sets.omissions import NO_SCORE, TOO_RARE, Omissions, sentences, strongest, without_ld
+from rareweak.sets.omissions import NO_SCORE, TOO_RARE, Omissions, left_out, sentences, without_ld
 from rareweak.sets.results import SetsResult
 
 
@@ -106,13 +106,9 @@ def test(
             doubt = doubt_of_squares(correlations, getattr(correlation, "origin", None))
             ld = analysis.ld_of_matrix(correlations)
         task = analysis.against_ld(scores, ld, selection, checked, stop_early=False)
-    outside = np.setdiff1d(omissions.kept(np.arange(len(given))), kept, assume_unique=True)
-    absent = (
-        len(outside) and f"Left out {len(outside)} (not in {name}): {strongest(given, outside)}."
-    )
-    note = sentences(
-        omissions.note(given, joined.members), without_ld(given, others), absent or None, doubt
-    )
+    outside = np.setdiff1d(np.flatnonzero(omissions.is_kept), kept, assume_unique=True)
+    lost = omissions.note(given, joined.members), left_out(given, outside, f"not in {name}")
+    note = sentences(*lost, without_ld(given, others), doubt)
 
     def completed(result: Result) -> SetsResult:
         combined = bonferroni.widened(

@@ -13,11 +13,12 @@ from numpy.typing import NDArray
 from rareweak import resources
 from rareweak.arrays import Floats, Ints, Singles
 from rareweak.compiled.bits import bit_count, lowest_bit
+from rareweak.compiled.blocks import empty_blocks
 from rareweak.compiled.jit import inline, kernel
 from rareweak.compiled.lanes import LANES, load, store
 from rareweak.compiled.streams import Stream
 from rareweak.sets import correlation, ghc
-from rareweak.sets.ld import Ld, MatrixLd, fill_with_noise, step
+from rareweak.sets.ld import Ld, MatrixLd, fill_with_noise
 from rareweak.sets.panel_sites import PanelSites
 
 _STRIP = 64  # sites whose products with all earlier ones are held at once
@@ -67,9 +68,8 @@ class PanelLd:
         individuals = self._sites.individuals
         return float(sums[:individuals].var(dtype=np.float64) * individuals)
 
-    def add_draws(self, states: Singles, kept: float, stream: Stream, into: Singles) -> None:
-        individuals = self._sites.individuals
-        _add_draws(self._differences, self._sites.scales, individuals, states, kept, stream, into)
+    def draw(self, stream: Stream, into: Singles) -> None:
+        _draw(self._differences, self._sites.scales, self._sites.individuals, stream, into)
 
 
 @kernel
@@ -114,24 +114,19 @@ def _differences(dosages: Singles, parents: Ints) -> tuple[Ints, NDArray[np.uint
 
 
 @kernel
-def _add_draws(
-    differences: _Differences,
-    scales: Floats,
-    individuals: int,
-    states: Singles,
-    kept: float,
-    stream: Stream,
-    into: Singles,
+def _draw(
+    differences: _Differences, scales: Floats, individuals: int, stream: Stream, into: Singles
 ) -> None:
-    noise = np.empty((individuals + individuals % 2, LANES), dtype=np.float32)
-    sums = np.zeros((len(scales) + 1, LANES), dtype=np.float32)
+    noise = empty_blocks(1, individuals + individuals % 2)[0]
+    sums = empty_blocks(1, len(scales) + 1)[0]
+    sums[0] = 0
     for block in range(len(into)):
         fill_with_noise(noise, stream)
         _centre(noise[:individuals])
         _add_up(differences, noise, sums)
-        old, new = states[block], into[block]
+        drawn = into[block]
         for site, scale in enumerate(scales):
-            step(old, kept, load(sums, site + 1, LANES) * scale, site, new)
+            store(drawn, site, load(sums, site + 1, LANES) * scale)
 
 
 @inline

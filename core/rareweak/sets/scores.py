@@ -1,4 +1,4 @@
-"""The statistics of correlated normal scores, 64 sets at a time."""
+"""Correlated normal scores, 64 sets at a time: their statistics, and the steps of splitting."""
 
 import math
 
@@ -7,6 +7,7 @@ from numpy.polynomial import Chebyshev, Polynomial
 from scipy import special
 
 from rareweak.arrays import Floats, Singles
+from rareweak.compiled.blocks import empty_blocks
 from rareweak.compiled.functions import log_ratio, polynomial
 from rareweak.compiled.jit import inline, kernel
 from rareweak.compiled.lanes import LANES, Lanes, load, maximum, minimum, store
@@ -39,7 +40,7 @@ _ERFCX = _erfcx_coefficients()
 def measure(states: Singles, inflation: Singles, weights: Singles) -> Floats:
     """The table of statistics of [block, score, lane]. `weights` are those of the burden."""
     table = np.empty((len(states) * LANES, _WIDTH))
-    neg_log_ps, sums = np.empty_like(states[0]), np.empty((SCRATCH_ROWS, LANES), dtype=np.float32)
+    neg_log_ps, sums = empty_blocks(1, states.shape[1])[0], empty_blocks(1, SCRATCH_ROWS)[0]
     for block in range(len(states)):
         scores, rows = states[block], table[block * LANES :]
         burden = squares = load(scores, 0, LANES) * 0
@@ -53,6 +54,21 @@ def measure(states: Singles, inflation: Singles, weights: Singles) -> Floats:
             rows[lane, _BURDEN], rows[lane, _SUM_OF_SQUARES] = sums[0, lane], sums[1, lane]
         summarize_lanes(neg_log_ps, inflation, sums, rows)
     return table
+
+
+@kernel
+def crank_nicolson(states: Singles, kept: float, draws: Singles) -> Singles:
+    """New states: `kept` times the old ones, and the rest of the variance from the `draws`.
+
+    Two blocks share each block of draws, with opposite signs. Every state's step is still exact.
+    """
+    moved = empty_blocks(len(states), states.shape[1])
+    for block in range(len(states)):
+        old, drawn, new = states[block], draws[block // 2], moved[block]
+        fresh = math.sqrt(1 - kept**2) * (1 - 2 * (block % 2))
+        for score in range(len(old)):
+            store(new, score, load(old, score, LANES) * kept + load(drawn, score, LANES) * fresh)
+    return moved
 
 
 @inline

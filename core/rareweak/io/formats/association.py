@@ -88,7 +88,7 @@ def scores(
         roles,
         origin=dataset.origin(headers, left_out, program.name),
         is_tail_corrected=program.corrects_tails,
-        counts_minor=program.name.startswith("plink"),
+        counts_minor=program.name.startswith("plink") and top.find("a1") is not None,
         is_recessive=rows.test == "REC",
     )
     if selection.column and not score_columns.is_headed_z(selection.column):
