@@ -5,7 +5,7 @@ import pytest
 from scipy import special
 from scipy.sparse import csgraph
 
-from rareweak import InputError, data, ising
+from rareweak import InputError, data, io, ising
 from rareweak.ising.calls import SpinCalls
 from rareweak.ising.locating import candidates
 from rareweak.ising.locating.agreement import Agreement
@@ -176,3 +176,10 @@ def test_the_same_bytes_on_any_number_of_threads(configure):
 def test_refusals(search, cause):
     with pytest.raises(InputError, match=cause):
         ising.locate([1, 0, 0, 1, 1], ising.cycle(0.2, n=5), **search)
+
+
+def test_a_gmt_file_without_descriptions_does_not_lose_its_first_members(tmp_path):
+    (tmp_path / "sets.gmt").write_text("one\ta\tb\tc\n")
+    x, sets = data.LabelledVector([1, 1, 0, 0], list("abcd")), io.read_sets(tmp_path / "sets.gmt")
+    with pytest.raises(InputError, match="where GMT has the description"):
+        ising.locate(x, ising.cycle(0.2, n=4), sets=sets)

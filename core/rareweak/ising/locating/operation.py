@@ -17,6 +17,7 @@ from rareweak.calibration.results import StatisticResult
 from rareweak.calibration.seeds import SeedSequence, seed_or_fresh
 from rareweak.compiled.lanes import LANES
 from rareweak.data import GeneSets
+from rareweak.data.messages import quoted
 from rareweak.data.origin import input_files
 from rareweak.errors import invalid
 from rareweak.ising.calls import SpinCalls
@@ -142,7 +143,20 @@ def _candidates(
         return candidates.segments(segments, calls)
     if neighbourhoods is not None:
         return candidates.neighbourhoods(neighbourhoods, graph, calls)
+    if isinstance(sets, GeneSets) and calls.site_names is not None:
+        _require_descriptions(sets, set(calls.site_names))
     return candidates.given_sets(sets, calls)
+
+
+def _require_descriptions(sets: GeneSets, names: set[str]) -> None:
+    """A file of sets that has no descriptions would lose each first member, if read as GMT."""
+    for name, cell in sets.descriptions.items():
+        if cell in names and cell not in sets.members[name]:
+            raise invalid(
+                ("sets",),
+                f"has {quoted(cell)} where GMT has the description of {quoted(name)}, but that is "
+                "a site. Say which it is with `format`: gmt, or set_lines if all are members.",
+            )
 
 
 class _NullSource(NamedTuple):
