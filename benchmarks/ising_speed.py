@@ -18,7 +18,7 @@ from rareweak.ising.unknown.conditional import ConditionalNull
 from tests.ising.unknown_cases import BOTH, preferential_edges
 
 _DRAWS = 9999
-_PATIENCE = 70  # seconds, for the released version's `describe`
+_PATIENCE = 40  # seconds, after which a corner is stopped
 _CORNERS = {
     "lattice": "Test of a 100 x 100 lattice, coupling 0.44",
     "null_rows": "100 null rows, 6 nearest neighbours of 5000 sites",
