@@ -21,6 +21,7 @@ SUITES = (
     "mixture_nulls",
     "boundaries",
     "power_grids",
+    "cohort_power",
     "job_queue",
     "genomics",
     "score_scans",

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from rareweak.ising.operations import batch, sample, test
 from rareweak.scans import score_panel
 
 _SPLIT_ONCE: TestOptions = {"seed": 0, "draws": 1, "smallest_p": 0.05}
+_ONE_CELL: dict[str, Any] = {"causal": [1], "replicates": 1, "seed": 0}
 
 
 def warm_up_steps() -> list[Callable[[], object]]:
@@ -71,6 +73,7 @@ def _cohort_steps() -> list[Callable[[], object]]:
         partial(run, x, labels, covariates=covariates),
         partial(run, x[:, :1], labels, covariates=covariates),
         partial(run, x / 2, trait=trait),
+        partial(power.of_cohort, [0.1], cases=9, controls=9, odds_ratios=[2], **_ONE_CELL),
         partial(Carriers.of_packed, np.zeros((1, 1), np.uint64), 2),
     ]
 

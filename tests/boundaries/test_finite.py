@@ -145,12 +145,14 @@ def test_the_inverse_at_the_ends():
     [
         (ising.curie_weiss(0.5, n=10_000), 500, ("above", "detectable", 1)),
         (ising.curie_weiss(1.5, n=10_000), 50, ("below", "undetectable", 2)),
-        (ising.curie_weiss(1, n=10_000), 50, ("above", "detectable", 3)),
+        (ising.curie_weiss(1, n=10_000), 50, ("above", "undetermined", 3)),  # power 0.75
+        (ising.curie_weiss(1, n=10_000), 100, ("above", "detectable", 3)),
         (ising.cycle(2, n=10_000), 500, ("above", "detectable", 4)),
-        (ising.cycle(2, n=10_000), 50, ("below", "undetectable", 5)),
+        (ising.cycle(2, n=10_000), 20, ("below", "undetectable", 5)),
         (ising.regular(0.5, 20, n=100), 5, ("below", "undetectable", 6)),
         (ising.lattice(1.76, [10, 10]), 5, ("below", "undetermined", None)),
-        (ising.cycle(2, n=100, field=0.1), 50, ("unknown", "undetermined", None)),
+        (ising.cycle(2, n=100, field=0.1), 5, ("unknown", "undetermined", None)),
+        (ising.cycle(2, n=100, field=0.1), 50, ("unknown", "detectable", None)),
     ],
 )
 def test_ising_signals(model, signals, expected):
@@ -158,3 +160,21 @@ def test_ising_signals(model, signals, expected):
     assert (found.side, found.verdict, found.theorem) == expected
     assert found.signal == signals * np.tanh(1)
     assert found.threshold == ising.describe(model, critical_values=False).threshold
+
+
+@pytest.mark.parametrize(
+    ("signals", "verdict"),
+    [(20, "undetectable"), (110, "undetermined"), (190, "undetermined"), (400, "detectable")],
+)
+def test_near_the_threshold_the_verdict_goes_by_the_power(signals, verdict):
+    found = boundaries.of_ising(ising.independent(n=10_000), signals=signals, strength=1)
+    assert found.verdict == verdict
+    assert found.power.value == pytest.approx(stats.norm.sf(1.645 - found.ratio), abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("signals", "verdict"), [(100, "undetectable"), (2000, "undetermined"), (9000, "detectable")]
+)
+def test_without_the_power_a_verdict_needs_a_wide_margin(signals, verdict):
+    found = boundaries.of_ising(ising.cycle(0.2, n=250_000), signals=signals, strength=1)
+    assert (found.verdict, found.power) == (verdict, None)

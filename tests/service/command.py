@@ -2,11 +2,14 @@
 
 import csv
 import os
+import re
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
 from tests.service.server import RAREWEAK, started
+from tests.support import ROOT
 
 
 def run(*arguments, **environment):
@@ -30,6 +33,14 @@ def output(*arguments):
 
 def table(*arguments):
     return list(csv.DictReader(output(*arguments).splitlines(), delimiter="\t"))
+
+
+def run_page(name, folder):
+    """The shell commands of a page of the documentation."""
+    (folder / "examples").symlink_to(ROOT / "examples")
+    steps = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / name).read_text(), re.DOTALL)
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:/usr/bin:/bin"}
+    subprocess.run(["bash", "-ec", "".join(steps)], cwd=folder, env=environment, check=True)
 
 
 def refusal(*arguments):

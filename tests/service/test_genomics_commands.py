@@ -1,17 +1,13 @@
 import csv
 import json
-import re
-import subprocess
-import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 from tests.readers.files import write_genotypes
-from tests.service.command import output, refusal, run, table
+from tests.service.command import output, refusal, run, run_page, table
 from tests.service.server import post
-from tests.support import ROOT, real_data
+from tests.support import real_data
 
 
 def test_plink_and_vcf_forms_of_lct_agree_and_lactase_persistence_leads():
@@ -88,10 +84,7 @@ def test_bad_files_end_with_their_cause(tmp_path):
 
 
 def test_the_tutorial(tmp_path):
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
-    steps = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.DOTALL)
-    environment = {"PATH": f"{Path(sys.executable).parent}:/usr/bin:/bin"}
-    subprocess.run(["bash", "-ec", "".join(steps)], cwd=tmp_path, env=environment, check=True)
+    run_page("tutorial.md", tmp_path)
     with (tmp_path / "genes.tsv").open() as file:
         genes = [row for row in csv.DictReader(file, delimiter="\t") if row["mask"] == "combined"]
     found = {(row["id"], row["trait"]) for row in genes if float(row["bonferroni"]) <= 0.05}

@@ -2,9 +2,12 @@ import json
 import subprocess
 import sys
 
+import numpy as np
+import polars as pl
 import pytest
 
-from tests.service.command import output, refusal, run, table
+from rareweak import power
+from tests.service.command import output, refusal, run, run_page, table
 from tests.service.jobs import QUICK, result, submit
 from tests.support import ROOT
 
@@ -61,3 +64,34 @@ def test_help_loads_no_numba():
 def test_figure_1_is_one_command(tmp_path):
     subprocess.run([sys.executable, ROOT / "examples/figure_1.py", tmp_path / "1.png"], check=True)
     assert (tmp_path / "1.png").stat().st_size > 20_000
+
+
+def test_a_cohort_from_real_genotypes_here_and_on_a_service(client, tmp_path):
+    x = np.random.default_rng(1).binomial(2, [0.01, 0.02, 0, 0.99], (400, 4))
+    np.save(tmp_path / "gene.npy", x)
+    study = {"cases": 300, "controls": 900, "replicates": 48, "level": 1e-4, "seed": 1}
+    expected = power.of_cohort(x=x, causal=[2], odds_ratios=[5], **study).cells[0]
+    flags = [part for name, value in study.items() for part in (f"--{name}", value)]
+    flags += ["--x", tmp_path / "gene.npy", "--causal", 2, "--odds-ratios", 5]
+    for place in ([], ["--url", client.base_url]):
+        output("power", *flags, *place, "--out", tmp_path / "out.json")
+        found = json.loads((tmp_path / "out.json").read_text())
+        assert found["cells"][0]["power"]["skat"]["value"] == expected.power["skat"].value > 0.2
+        assert found["inputs"][0]["left_out"] == [
+            {"what": "sites", "reason": "constant", "count": 1}
+        ]
+
+
+@pytest.mark.slow
+def test_the_planned_study_finds_what_was_planned(tmp_path):
+    run_page("planning.md", tmp_path)
+    plan, genes = (
+        pl.read_csv(tmp_path / name, separator="\t") for name in ("plan.tsv", "planned.tsv")
+    )
+    assert plan["cases"].item() == pytest.approx(
+        len(pl.read_csv(tmp_path / "planned/people.tsv")) / 2, rel=0.1
+    )
+    found = genes.filter(pl.col("combined_p_value") <= 2.5e-6)["id"]
+    assert 19 <= len(found) <= 29
+    assert found.str.ends_with("0").all()
+    assert "GENE10" in (tmp_path / "planned.html").read_text()

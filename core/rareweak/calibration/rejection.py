@@ -1,23 +1,54 @@
 """Which of many data sets a test rejects, without the cost of a p-value for each."""
 
 import bisect
+import dataclasses
 import math
 from collections.abc import Callable
 
 import numpy as np
 
+from rareweak import limits
 from rareweak.arrays import Bools, Floats
-from rareweak.calibration.distribution import NullDistribution
-from rareweak.calibration.null import LogTail, Statistic
+from rareweak.calibration.distribution import exact_tails, shared_distribution
+from rareweak.calibration.null import LogTail, Null, Statistic, TestSpec
+from rareweak.calibration.options import DEFAULT_DRAWS, LEAST_SMALLEST_P, Options
 from rareweak.calibration.p_values import NORMAL_95
+from rareweak.calibration.seeds import SPLITTING, SeedSequence
+from rareweak.calibration.splitting import multilevel
+from rareweak.calibration.splitting.estimates import SplitTails
+from rareweak.calibration.splitting.markov_kernel import MarkovKernel
+from rareweak.errors import invalid
+
+_TAIL_DRAWS = 100  # beyond the critical value
+_SPLIT_BELOW = 1e-3
+
+
+def kernel_for_level(null: Null, spec: TestSpec, options: Options) -> MarkovKernel | None:
+    """The kernel to split with, if the level needs it. It refuses a level that nothing reaches."""
+    if options.level >= _SPLIT_BELOW or exact_tails(null, spec, options).cover(spec):
+        return None
+    kernel, least = null.markov_kernel(spec), _TAIL_DRAWS / limits.current.draws
+    if kernel is None and options.level < least:
+        cause = "Its null is simulated and cannot be split, and so"
+        raise invalid(("level",), f"is {options.level:g}. {cause} it must be at least {least:g}.")
+    return kernel
 
 
 class Rule:
-    """Rejects where a one-sided p-value under `distribution` is at most `level`."""
+    """Rejects where a one-sided p-value is at most `options.level`: by exact tails where the null
+    has them, and otherwise by draws or, for a small level, by splitting."""
 
-    def __init__(self, distribution: NullDistribution, level: float) -> None:
+    def __init__(self, null: Null, spec: TestSpec, options: Options) -> None:
+        kernel, level = kernel_for_level(null, spec, options), options.level
+        draws = DEFAULT_DRAWS if kernel else max(DEFAULT_DRAWS, math.ceil(_TAIL_DRAWS / level) - 1)
+        if exact_tails(null, spec, options).cover(spec):
+            draws = DEFAULT_DRAWS  # none is made
+        distribution = shared_distribution(null, spec, dataclasses.replace(options, draws=draws))
+        seeds = SeedSequence(distribution.seed, SPLITTING)
+        self._split = kernel and SplitRule(kernel, spec, level, seeds)
         self._distribution, self._level = distribution, level
-        spec, exact = distribution.spec, distribution.exact
+        self.calibration = distribution.calibration(null.assumes)
+        exact = distribution.exact
         self.names = [*(statistic.name for statistic in spec.reported), "combined"]
         self._searches = {
             index: _CriticalValueSearch(tail, statistic, level)
@@ -38,7 +69,9 @@ class Rule:
         """[data set, 3, statistic]: at the level, and at the two ends of the range in which the
         error of a simulated null leaves its true level."""
         rejected = np.empty((len(table), 3, len(self.names)), dtype=bool)
-        if pool := self._distribution.pool:
+        if self._split:
+            rejected[:] = self._split(table)
+        elif pool := self._distribution.pool:
             effective = pool.size * pool.quality.efficiency
             margin = NORMAL_95 * math.sqrt(self._level * (1 - self._level) / effective)
             levels = self._level + margin * np.array([[0], [-1], [1]])
@@ -70,3 +103,23 @@ class _CriticalValueSearch:
         if first < len(rows):
             self._rejected = rejected = values[rows[first]]
         return values >= rejected
+
+
+class SplitRule:
+    """Rejects beyond critical values from one run of splitting, and so serves any `level`."""
+
+    def __init__(
+        self, kernel: MarkovKernel, spec: TestSpec, level: float, seeds: SeedSequence
+    ) -> None:
+        sample = multilevel.split(kernel, seeds, level / 2)
+        tails, self.size = SplitTails(sample, spec, LEAST_SMALLEST_P), len(sample.weights)
+        tests = [*((statistic,) for statistic in spec.reported), spec.combined]
+        self._critical = [tails.critical_values(members, level) for members in tests]
+
+    def __call__(self, table: Floats) -> Bools:
+        """As for a `Rule`."""
+        rejected = np.zeros((len(table), 3, len(self._critical)), dtype=bool)
+        for index, critical in enumerate(self._critical):
+            for (column, sign), values in critical.items():
+                rejected[:, :, index] |= sign * table[:, column, np.newaxis] > values
+        return rejected

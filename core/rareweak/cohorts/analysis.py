@@ -104,7 +104,7 @@ def analyse(
     stop_early: bool = False,
 ) -> Task[SetAnalysis]:
     """Test the sites of `carriers`. `masks` names lists of them, and each has one of `weights`."""
-    test = _SetTest(trait.own(carriers), trait, spec, weights, masks)
+    test = SetTest(trait.own(carriers), trait, spec, weights, masks)
     observed = test.observed(top_sites)
     task = calibrate.plan(test.null, test.spec, observed, options, stop_early=stop_early)
     return task.then(lambda calibrated: test.answer(calibrated, options, name, top_sites))
@@ -126,8 +126,8 @@ def _for_masks(selection: SelectedStatistics, count: int) -> TestSpec:
     return TestSpec(sum(reported, ()), sum(subsets, ()), tuple(subsets) if count > 1 else ())
 
 
-class _SetTest:
-    """Masks that hold the same sites are tested once."""
+class SetTest:
+    """A set's sites, scored, with their `null`. Masks that hold the same sites are tested once."""
 
     def __init__(
         self,
@@ -156,7 +156,7 @@ class _SetTest:
         self._places = {name: order.get(each.tobytes()) for name, each in members.items()}
         if len(distinct) > 1 and "centered" in spec.shown:
             raise invalid(("statistics",), "has centered, which cannot be given for several masks.")
-        self._carriers = carriers.of_sites(used)
+        self.carriers = carriers.of_sites(used)
         self._frequencies, self._variances = frequencies[used], sites.variances
         self._weights = 25 * (1 - self._frequencies) ** 24 if weights is None else weights[used]
         # Scores count distances from the usual call, and these signs turn them to an allele.
@@ -176,6 +176,11 @@ class _SetTest:
             own[np.lexsort((-np.abs(self._z[own]), -self._sites.neg_log_p[own]))]
             for own in distinct.values()
         ]
+
+    @property
+    def shown(self) -> tuple[Statistic, ...]:
+        """Those of `spec.reported` that were asked for."""
+        return tuple(s for s in self.spec.reported if s.name.partition(" ")[2] in self._shown)
 
     def observed(self, top_sites: int) -> Observed:
         table, scores, neg_log_p = self._sites
@@ -197,7 +202,7 @@ class _SetTest:
     def answer(
         self, calibrated: CalibratedRows, options: Options, name: SiteNamer, top_sites: int
     ) -> SetAnalysis:
-        (inference,), minor = calibrated.inferences, self._carriers.as_minor()
+        (inference,), minor = calibrated.inferences, self.carriers.as_minor()
         results, members = [], []
         for mask, own_combined in enumerate(calibrated.subsets or [inference.combined]):
             found = {
@@ -244,7 +249,7 @@ class _SetTest:
     def _min_p_bounds(self, mask: int, neg_log_p: float) -> Interval | None:
         if (laws := self.null.site_laws()) is None:
             return None
-        return bounds.of_min_p(laws, self._carriers, self._masks.members(mask), neg_log_p)
+        return bounds.of_min_p(laws, self.carriers, self._masks.members(mask), neg_log_p)
 
     def _top_site(self, site: int, adjusted: PValue, minor: Carriers, name: SiteNamer) -> TopSite:
         own, neg_log_p = slice(*minor.starts[site : site + 2]), float(self._sites.neg_log_p[site])

@@ -10,10 +10,10 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from rareweak.arrays import Words
+from rareweak.arrays import Singles, Words
 from rareweak.compiled.bits import lowest_bit
 from rareweak.compiled.functions import log_ratio, polynomial
-from rareweak.compiled.jit import inline
+from rareweak.compiled.jit import inline, kernel
 from rareweak.compiled.lanes import (
     LANES,
     Lanes,
@@ -97,6 +97,16 @@ def normal_pair(stream: Stream) -> tuple[Lanes, Lanes]:
     half = convert(view(random_bits(stream), np.int32), np.float32) * (math.pi / 2**32)
     sine, cosine = half * polynomial(half * half, _SINE), polynomial(half * half, _COSINE)
     return radius * (1 - 2 * sine * sine), radius * (2 * sine * cosine)
+
+
+@kernel
+def fill_normal(states: Singles, first: int, stream: Stream) -> None:
+    """Standard normals in [block, row, lane], from row `first` of each block on."""
+    for block in range(len(states)):
+        for row in range(first, states.shape[1], 2):
+            one, other = normal_pair(stream)
+            store(states[block], row, one)
+            store(states[block], min(row + 1, states.shape[1] - 1), other)
 
 
 @inline

@@ -9,8 +9,7 @@ from numpy.typing import ArrayLike
 
 from rareweak import cache, checks, limits, plans, resources
 from rareweak.arrays import Floats
-from rareweak.calibration.distribution import NullDistribution, shared_distribution
-from rareweak.calibration.rejection import Rule
+from rareweak.calibration.rejection import Rule, kernel_for_level
 from rareweak.calibration.seeds import PILOT, SeedSequence
 from rareweak.errors import invalid, within
 from rareweak.mixtures.family import WEAKEST, Family
@@ -78,7 +77,6 @@ def of_mixture(
 
 class _PreparedTest(NamedTuple):
     null: UniformNull | MultinomialNull
-    reference: NullDistribution
     rule: Rule
 
 
@@ -122,20 +120,23 @@ class MixtureStudy(PowerStudy):
             raise invalid(("rs",), f"is needed, since the family has no {family.strength}.")
         search_grid = [family.strongest / 2**power for power in range(30, -1, -1)]
         self._set_axes(
-            Axis(
-                "beta",
-                None if betas is None else axis_values(betas, "betas", 0, 1),
-                [1.0, 0.75, 0.5, 0.25, 0.0],
-            ),
-            Axis(
-                "r",
-                None if strengths is None else [_Strength(r) for r in strengths],
-                [r for r in search_grid if r > 0.01],
-            ),
+            [
+                Axis(
+                    "beta",
+                    None if betas is None else axis_values(betas, "betas", 0, 1),
+                    [1.0, 0.75, 0.5, 0.25, 0.0],
+                ),
+                Axis(
+                    "r",
+                    None if strengths is None else [_Strength(r) for r in strengths],
+                    [r for r in search_grid if r > 0.01],
+                ),
+            ],
             family.default_statistics,
         )
         self._first_strength = strengths[0] if strengths else 1.0
-        self._null(self._first_strength)  # fails now, and not in a cell, if a parameter is missing
+        # These fail now, and not in a cell, if a parameter is missing or the level is too small.
+        kernel_for_level(self._null(self._first_strength), self._spec, self.options)
 
     def _with_strength(self, r: float | None) -> Family:
         return (
@@ -155,8 +156,7 @@ class MixtureStudy(PowerStudy):
 
     def _test(self, null: UniformNull | MultinomialNull) -> _PreparedTest:
         def prepare() -> _PreparedTest:
-            reference = shared_distribution(null, self._spec, self.options)
-            return _PreparedTest(null, reference, Rule(reference, self.options.level))
+            return _PreparedTest(null, Rule(null, self._spec, self.options))
 
         return cache.remember(("power", null.key, self.options), prepare)
 
@@ -197,7 +197,8 @@ class MixtureStudy(PowerStudy):
     def _is_discrete(self) -> bool:
         return isinstance(self._null(self._first_strength), MultinomialNull)
 
-    def _cell(self, sparsity: Any, strength: Any, seeds: SeedSequence) -> Cell:
+    def _cell(self, point: tuple[Any, ...], seeds: SeedSequence) -> Cell:
+        sparsity, strength = point
         r = strength.value if isinstance(strength, _Strength) else strength
         changes = self._is_discrete and self._null(r).key != self._null(self._first_strength).key
         size = self._powers(r, 0, self._seeds(0)) if changes else None
@@ -206,7 +207,7 @@ class MixtureStudy(PowerStudy):
     def _seconds_per_cell(self) -> float:
         return self.replicates * (2e-5 + (1e-8 if self._is_discrete else 5e-8) * self._n)
 
-    def _summary(self, seeds: SeedSequence) -> dict[str, Any]:
+    def _summary(self, parts: list[Cell], seeds: SeedSequence) -> dict[str, Any]:
         test = self._test(self._null(self._first_strength))
         return {
             "n": self._n,
@@ -215,7 +216,7 @@ class MixtureStudy(PowerStudy):
             "method": "simulation",
             "size": self._powers(self._first_strength, 0, seeds),
             "boundary": self._boundary(),
-            "calibration": test.reference.calibration(test.null.assumes),
+            "calibration": test.rule.calibration,
         }
 
     def _boundary(self) -> list[BoundaryPoint]:

@@ -9,8 +9,7 @@ from numpy.typing import ArrayLike
 
 from rareweak import checks, plans
 from rareweak.arrays import Floats, Ints
-from rareweak.calibration.distribution import NullDistribution, shared_distribution
-from rareweak.calibration.rejection import Rule
+from rareweak.calibration.rejection import Rule, kernel_for_level
 from rareweak.calibration.seeds import SeedSequence
 from rareweak.errors import invalid
 from rareweak.ising.choice import null_without_data
@@ -62,7 +61,7 @@ def of_ising(
     replicates : int, default 1000
         The number of data sets that are simulated for each cell.
     level : float, default 0.05
-        A test rejects at a p-value of at most this.
+        A test rejects at a p-value of at most this. It may be as small as 1e-8.
     seed : int, optional
         Makes the result repeatable. Without one, the result reports the seed that it used.
     calibration : {"auto", "simulation"}, default "auto"
@@ -147,15 +146,11 @@ class IsingStudy(PowerStudy):
         )
         if counts is None and positions is not None and (sizes is None or self._target is None):
             counts = [_Coordinate(available, None)]
+        bits = available.bit_length()
+        doubling = [min(2**power, available) for power in range(bits + 1)]
+        quadrupling = [0.0, *(MAX_STRENGTH / 4**power for power in range(7, -1, -1))]
         self._set_axes(
-            Axis(
-                "signals",
-                counts,
-                [min(2**power, available) for power in range(available.bit_length() + 1)],
-            ),
-            Axis(
-                "strength", sizes, [0.0, *(MAX_STRENGTH / 4**power for power in range(7, -1, -1))]
-            ),
+            [Axis("signals", counts, doubling, bits), Axis("strength", sizes, quadrupling)],
             [statistic.name for statistic in _SPEC.reported],
         )
         self._given_as = [
@@ -163,15 +158,12 @@ class IsingStudy(PowerStudy):
             "strength" if strength_exponents is None else "strength_exponent",
         ]
         self._null = null_without_data(self._model)
+        kernel_for_level(self._null, _SPEC, self.options)
         self._alternative = AlternativeSampler(self._model, self._null, self._positions)
 
     @functools.cached_property
-    def _distribution(self) -> NullDistribution:
-        return shared_distribution(self._null, _SPEC, self.options)
-
-    @functools.cached_property
     def _rule(self) -> Rule:
-        return Rule(self._distribution, self.options.level)
+        return Rule(self._null, _SPEC, self.options)
 
     @functools.cached_property
     def _rejected_sums(self) -> Floats:
@@ -206,10 +198,9 @@ class IsingStudy(PowerStudy):
         found = powers(names, np.concatenate(rejected).mean(axis=0), effective)
         return found, all(group.quality.certified for group in groups)
 
-    def _cell(self, sparsity: Any, strength: Any, seeds: SeedSequence) -> Cell:
+    def _cell(self, point: tuple[Any, ...], seeds: SeedSequence) -> Cell:
         (signals, sparsity_exponent), (size, strength_exponent) = (
-            given if isinstance(given, _Coordinate) else (given, None)
-            for given in (sparsity, strength)
+            given if isinstance(given, _Coordinate) else (given, None) for given in point
         )
         log_n = math.log(self._model.n)
         if sparsity_exponent is None and signals:
@@ -224,7 +215,7 @@ class IsingStudy(PowerStudy):
             return 1e-4 + 5e-8 * self._model.n
         return self._alternative.seconds(self.replicates)
 
-    def _summary(self, seeds: SeedSequence) -> dict[str, Any]:
+    def _summary(self, parts: list[Cell], seeds: SeedSequence) -> dict[str, Any]:
         threshold = theory(self._model).threshold
         top = 1 - threshold.exponent if threshold else 0
         return {
@@ -234,7 +225,7 @@ class IsingStudy(PowerStudy):
             "method": "exact" if self._is_exact else "simulation",
             "size": self._powers(0, 0.0, seeds)[0],
             "boundary": [BoundaryPoint(0.0, top), BoundaryPoint(top, 0.0)] if top else [],
-            "calibration": self._distribution.calibration(self._null.assumes),
+            "calibration": self._rule.calibration,
         }
 
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypedDict
 from numpy.typing import ArrayLike
 
 from rareweak import checks, limits
-from rareweak.calibration.options import DEFAULT_DRAWS, CalibrationMode, Options
+from rareweak.calibration.options import CalibrationMode, Options
 from rareweak.calibration.results import Interval
 from rareweak.calibration.seeds import REPLICATES, SeedSequence, seed_or_fresh
 from rareweak.errors import InputError, invalid
@@ -21,14 +21,12 @@ from rareweak.version import __version__
 DEFAULT_REPLICATES = 1000
 MAX_REPLICATES = 1_000_000
 
-_SMALLEST_LEVEL = 1e-5  # for which the null takes ten million draws
-_TAIL_DRAWS = 100
-_BISECTIONS = 12
+_SMALLEST_LEVEL = 1e-8
 _CELLS_IN_A_SEARCH = 35
 
 
 class PowerOptions(TypedDict, total=False):
-    """The options of every power study, which `of_ising` and `of_mixture` describe."""
+    """The options of every power study, which `of_ising` describes."""
 
     replicates: int
     level: float
@@ -45,6 +43,7 @@ class Axis(NamedTuple):
     values: Sequence[Any] | None
     search_grid: Sequence[float]
     """The values that a search tries before it bisects, from the least signal to the most."""
+    bisections: int = 12
 
 
 def axis_values(values: ArrayLike, name: str, low: float, high: float) -> list[float]:
@@ -73,18 +72,17 @@ class PowerStudy(abc.ABC):
     ) -> None:
         self.replicates = checks.integer(replicates, "replicates", 1, MAX_REPLICATES)
         checks.number(checks.proportion(level, "level"), "level", _SMALLEST_LEVEL, 1)
-        draws = max(DEFAULT_DRAWS, math.ceil(_TAIL_DRAWS / level) - 1)
-        self.options = Options(seed_or_fresh(seed), draws, level, calibration)
+        self.options = Options(seed_or_fresh(seed), level=level, calibration=calibration)
         self._seed = seed_or_fresh(self.options.seed)
         self._target = (
             None if target_power is None else checks.proportion(target_power, "target_power")
         )
         self._statistic = statistic
 
-    def _set_axes(self, sparsity: Axis, strength: Axis, statistics: Sequence[str]) -> None:
-        """Check the two axes against `target_power`, and list the cells."""
+    def _set_axes(self, axes: Sequence[Axis], statistics: Sequence[str]) -> None:
+        """Check the axes against `target_power`, and list the cells. The sparsity comes first."""
         checks.choice(self._statistic, "statistic", [*statistics, "combined"])
-        self._axes = sparsity, strength
+        self._axes = axes
         missing = [axis.name for axis in self._axes if axis.values is None]
         if self._target is None and missing:
             raise InputError(
@@ -92,20 +90,21 @@ class PowerStudy(abc.ABC):
                 ("target_power",),
             )
         if self._target is not None and len(missing) != 1:
-            problem = f"needs values of {sparsity.name} or of {strength.name}, and finds the other."
+            problem = f"needs values of {axes[0].name} or of {axes[1].name}, and finds the other."
             raise invalid(("target_power",), problem)
         columns = [axis.values or [None] for axis in self._axes]
         limits.require("cells", math.prod(map(len, columns)))
         self._points = list(itertools.product(*columns))
 
     @abc.abstractmethod
-    def _cell(self, sparsity: Any, strength: Any, seeds: SeedSequence) -> Cell: ...
+    def _cell(self, point: tuple[Any, ...], seeds: SeedSequence) -> Cell:
+        """`point` has a value on each axis."""
 
     @abc.abstractmethod
     def _seconds_per_cell(self) -> float: ...
 
     @abc.abstractmethod
-    def _summary(self, seeds: SeedSequence) -> dict[str, Any]:
+    def _summary(self, parts: list[Cell], seeds: SeedSequence) -> dict[str, Any]:
         """The fields of the result that depend on the kind of study."""
 
     @property
@@ -117,15 +116,15 @@ class PowerStudy(abc.ABC):
         return self._seconds_per_cell() * (1 if self._target is None else _CELLS_IN_A_SEARCH)
 
     def part(self, index: int) -> Cell:
-        (sparsity, strength), seeds = self._points[index], self._seeds(1 + index)
+        point, seeds = self._points[index], self._seeds(1 + index)
         if self._target is None:
-            return self._cell(sparsity, strength, seeds)
-        if sparsity is None:
-            return self._search(self._axes[0], lambda value: self._cell(value, strength, seeds))
-        return self._search(self._axes[1], lambda value: self._cell(sparsity, value, seeds))
+            return self._cell(point, seeds)
+        place = point.index(None)
+        before, after = point[:place], point[place + 1 :]
+        return self._search(self._axes[place], lambda at: self._cell((*before, at, *after), seeds))
 
     def finish(self, parts: list[Cell]) -> PowerResult:
-        summary = self._summary(self._seeds(0))
+        summary = self._summary(parts, self._seeds(0))
         replicates = 0 if summary["method"] == "exact" else self.replicates
         if not all(cell.certified for cell in parts):
             summary["calibration"] = dataclasses.replace(summary["calibration"], certified=False)
@@ -150,7 +149,7 @@ class PowerStudy(abc.ABC):
 
         def least(read: Callable[[Power], float]) -> float:
             return _first_reaching(
-                axis.search_grid, lambda at: read(cell_at(at).power[self._statistic]) >= target
+                axis, lambda at: read(cell_at(at).power[self._statistic]) >= target
             )
 
         cell = cell_at(least(lambda power: power.value))
@@ -161,17 +160,18 @@ class PowerStudy(abc.ABC):
         return dataclasses.replace(cell, solution=Solution(axis.name, reached, Interval(*ends)))
 
 
-def _first_reaching(search_grid: Sequence[float], enough: Callable[[float], bool]) -> float:
+def _first_reaching(axis: Axis, enough: Callable[[float], bool]) -> float:
     """The first value that is `enough`: walk along the grid, then bisect its last step.
 
     The walk starts from the least signal, because power can fall again at extreme strengths.
     """
+    search_grid = axis.search_grid
     index = next((index for index, value in enumerate(search_grid) if enough(value)), None)
     if not index:
         return search_grid[-1 if index is None else 0]
     short, found = search_grid[index - 1], search_grid[index]
     whole = isinstance(found, int)
-    for _ in range(int(found).bit_length() if whole else _BISECTIONS):
+    for _ in range(axis.bisections):
         middle = (short + found) // 2 if whole else (short + found) / 2
         short, found = (short, middle) if enough(middle) else (middle, found)
     return found

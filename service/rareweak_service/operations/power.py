@@ -2,7 +2,12 @@
 
 from rareweak import power
 from rareweak_service.operations.models import build_model
-from rareweak_service.schemas.power import IsingPowerJob, MixturePowerJob
+from rareweak_service.schemas.power import CohortPowerJob, IsingPowerJob, MixturePowerJob
+
+
+def of_cohort(request: CohortPowerJob) -> power.CohortPowerStudy:
+    """A study of the cohort test."""
+    return power.CohortPowerStudy(**request.options())
 
 
 def of_ising(request: IsingPowerJob) -> power.IsingStudy:

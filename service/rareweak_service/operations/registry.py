@@ -30,7 +30,7 @@ from rareweak_service.schemas.ising import (
     IsingTestRequest,
 )
 from rareweak_service.schemas.mixture import MixtureTestRequest
-from rareweak_service.schemas.power import IsingPowerJob, MixturePowerJob
+from rareweak_service.schemas.power import CohortPowerJob, IsingPowerJob, MixturePowerJob
 
 OPERATIONS: dict[str, Operation] = {}
 """By name."""
@@ -64,6 +64,9 @@ register(
         PowerResult,
         part=Cell,
         picture=plot_power,
+    ),
+    Operation(
+        "cohort_power", CohortPowerJob, power.of_cohort, PowerResult, part=Cell, picture=plot_power
     ),
     Operation(
         "scan",

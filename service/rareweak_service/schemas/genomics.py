@@ -76,7 +76,7 @@ _Call: TypeAlias = Annotated[float, or_boolean("0, 1, 2, null")]
 _RowOfCalls: TypeAlias = Annotated[
     Floats, ValidateAs(Annotated[list[_Call | None], FIRST_FAULT], _with_nans)
 ]
-_GenotypesField: TypeAlias = Annotated[
+GenotypesField: TypeAlias = Annotated[
     Any, ValidateAs(Annotated[list[_RowOfCalls], FIRST_FAULT], list), or_dataset(as_genotypes)
 ]
 _LabelsField: TypeAlias = Annotated[
@@ -211,7 +211,7 @@ class CohortTestRequest(CohortOptions):
         }
     )
 
-    x: _GenotypesField
+    x: GenotypesField
     """A row for each individual: 0/1, or dosages from 0 to 2. Null is a missing call."""
 
 
@@ -256,10 +256,10 @@ class ScanJob(CohortOptions):
     )
 
     kind: Literal["scan"]
-    x: _GenotypesField | None = None
+    x: GenotypesField | None = None
     z: _ScoresField | None = None
     """z-scores, or a file of summary statistics."""
-    panel: _GenotypesField | None = None
+    panel: GenotypesField | None = None
     """With `z`: genotypes, from which each set gets its LD."""
     independent: bool = False
     """With `z`, in place of `panel`."""

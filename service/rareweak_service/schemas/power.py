@@ -1,4 +1,4 @@
-"""The two power jobs."""
+"""The power jobs."""
 
 from typing import Literal
 
@@ -6,6 +6,7 @@ from rareweak.power.study import DEFAULT_REPLICATES
 from rareweak_service.schemas.base import examples
 from rareweak_service.schemas.common import Decided, IndexList, Integer, Numbers
 from rareweak_service.schemas.families import AnyFamily
+from rareweak_service.schemas.genomics import GenotypesField
 from rareweak_service.schemas.models import AnyModel
 
 
@@ -66,3 +67,42 @@ class MixturePowerJob(_Study):
     """Each observation is a signal with probability n^-beta."""
     rs: Numbers | None = None
     """Strengths: values of `r`, or of `mu` for `curie_weiss`. The default is the family's own."""
+
+
+class CohortPowerJob(_Study):
+    """The power of the cohort test for one gene, for each pair of a number of causal sites and an
+    effect. With `target_power` it finds the least effect, or given effects the least sample size.
+    """
+
+    model_config = examples(
+        {
+            "kind": "cohort_power",
+            "cases": 2000,
+            "controls": 8000,
+            "frequencies": [0.0005, 0.001, 0.001, 0.002, 0.004, 0.005],
+            "causal": [3],
+            "odds_ratios": [2, 4],
+            "level": 2.5e-6,
+            "replicates": 200,
+        }
+    )
+
+    kind: Literal["cohort_power"]
+    cases: Integer | None = None
+    """A search for the sample size keeps the ratio of cases to controls if both are given, keeps
+    the one that is given alone, and otherwise takes equal numbers."""
+    controls: Integer | None = None
+    individuals: Integer | None = None
+    """In place of those two, for a quantitative trait. The default is the number in `x`."""
+    frequencies: Numbers | None = None
+    """The minor allele frequency of each site among controls. The sites have no LD."""
+    x: GenotypesField | None = None
+    """In place of `frequencies`: real people, from whom cohorts are drawn with replacement."""
+    causal: IndexList
+    """Numbers of causal sites, which are chosen at random in each simulated cohort."""
+    odds_ratios: Numbers | None = None
+    """For cases and controls: of each minor allele at a causal site."""
+    effects: Numbers | None = None
+    """For a quantitative trait: what each such allele adds, in standard deviations of the rest."""
+    protective: float = 0.0
+    """The share of the causal sites that have the opposite effect."""

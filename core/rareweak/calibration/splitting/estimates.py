@@ -1,9 +1,11 @@
 """P-values from the weighted states that splitting leaves."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rareweak.arrays import Floats, Ints
 from rareweak.calibration.null import Statistic, TestSpec
@@ -16,6 +18,9 @@ ISLANDS = 8
 _STUDENT_95 = 2.365  # with ISLANDS - 1 degrees of freedom
 _VARIANCE_PER_E_FOLD = 2.6e-4  # relative: 3 / 8192 for each level, which is a factor of 4
 _LARGEST_ERROR = 0.6  # relative; it is 1 when a single island has all the weight
+_UNKNOWN_FACTOR = 4.0  # the error of a level, where the islands disagree
+_TIE = 1e-6  # relative: the rounding of single precision
+_TINY = 1e-300
 
 
 class WeightedSample(NamedTuple):
@@ -60,6 +65,19 @@ def _own_tails(scores: Floats, weights: Floats, order: Ints) -> Floats:
     return tails
 
 
+def _quantile_function(scores: Floats, weights: Floats) -> Callable[[ArrayLike], Floats]:
+    """From a level to a score such that just the larger ones have at most that probability.
+
+    Between two attainable scores it is interpolated, and so also suits a null that is much alike.
+    """
+    falling = np.argsort(-scores)
+    ordered, tails = scores[falling], np.cumsum(weights[falling])
+    ends = np.append(-np.diff(ordered) > _TIE * np.maximum(np.abs(ordered[1:]), 1), True)
+    ordered, logs = ordered[ends], np.log(tails[ends] + _TINY)
+    # A score whose probability is the level but for rounding must lie beyond.
+    return lambda levels: np.interp(np.log(np.add(levels, _TINY)) + 1e-3, logs, ordered, np.inf)
+
+
 class SplitTails:
     """The p-values of one test, from a sample."""
 
@@ -88,6 +106,27 @@ class SplitTails:
         """The same for one value of a reported statistic."""
         return self._from_islands(self._repeats(statistic, value))
 
+    def critical_values(
+        self, members: tuple[Statistic, ...], level: float
+    ) -> dict[tuple[int, float], Floats]:
+        """For each signed column, three values beyond which the smallest p-value of the `members`
+        rejects: at `level`, and at the strict and the lenient end of its interval."""
+        tails = {(s.column, sign): len(s.signs) for s in members for sign in s.signs}
+        if len(members) == 1:
+            return {key: self._critical(self._signed[key], level / n) for key, n in tails.items()}
+        smallest = np.exp(-self._critical(self.best_scores(members), level))
+        return {
+            key: _quantile_function(self._signed[key], self._weights)(smallest / sides)
+            for key, sides in tails.items()
+        }
+
+    def _critical(self, scores: Floats, level: float) -> Floats:
+        quantile = _quantile_function(scores, self._weights)
+        repeats = _by_island(scores, self._weights, self._islands, float(quantile(level)))
+        found = self._from_islands(repeats)
+        factor = found.interval.high / found.p_value if found else _UNKNOWN_FACTOR
+        return quantile([level, level / factor, level * factor])
+
     def _repeats(self, statistic: Statistic, value: float) -> Floats:
         """Each island's p-value, from the smaller tail."""
         tails = (
@@ -106,7 +145,7 @@ class SplitTails:
                 tails = [_own_tails(each, self._weights, each.argsort()) for each in signed]
                 self._own[member] = np.minimum.reduce(tails) * len(tails)
             smallest = np.minimum.reduce([self._own[member] for member in members])
-            self._best[members] = -np.log(smallest + 1e-300)
+            self._best[members] = -np.log(smallest + _TINY)
         return self._best[members]
 
     def _from_islands(self, repeats: Floats) -> PValue | None:

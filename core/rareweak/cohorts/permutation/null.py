@@ -51,6 +51,7 @@ class LabelNull(CohortNull):
     ) -> None:
         super().__init__(masks, selection)
         self._sites, self._residuals, self._signs = sites, residuals, signs
+        self.people = people
         self._labels = in_every_lane(groups.is_case[people])[np.newaxis]
         self._strata = np.searchsorted(people, groups.starts), np.diff(groups.starts), groups.cases
         soft = (

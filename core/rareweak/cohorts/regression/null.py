@@ -19,7 +19,14 @@ from rareweak.compiled.blocks import empty_blocks, to_rows
 from rareweak.compiled.jit import inline, kernel
 from rareweak.compiled.lanes import LANES, Lanes, load, maximum, minimum, store
 from rareweak.compiled.piecewise import INTERCEPT, KNOT, Piecewise
-from rareweak.compiled.streams import Stream, lane_stream, normal_pair, random_bits, random_subset
+from rareweak.compiled.streams import (
+    Stream,
+    fill_normal,
+    lane_stream,
+    normal_pair,
+    random_bits,
+    random_subset,
+)
 from rareweak.statistics import vectorized
 from rareweak.statistics.redrawing import importance_functions_of
 from rareweak.statistics.registry import SelectedStatistics, SiteEvidence
@@ -76,7 +83,7 @@ class ResidualNull(CohortNull):
     def observed(self) -> ObservedSites:
         """Rows that the draws leave unadjusted go through the draws' arithmetic, so that ties are
         ties. The others are the scores themselves."""
-        sites, count = self._sites, len(self._sites.scores)
+        sites = self._sites
         state = np.zeros((self._map.state_size, LANES), dtype=np.float32)
         state[: self._class_count] = self._law.observed_sums(self._classes)[:, np.newaxis]
         rows = draws.empty_scores(self._map, self.masks, 1)
@@ -97,11 +104,21 @@ class ResidualNull(CohortNull):
         is_true = np.append(sites.has_remainder, has_remainder)
         is_true[self._map.projected] = True
         rows[0, : len(true)] = np.where(is_true, true, found)[:, np.newaxis]
+        table, neg_log_ps = self._of_rows(rows)
+        return ObservedSites(table[:1], sites.scores, neg_log_ps[:, 0].astype(np.float64))
+
+    def of_scores(self, scores: Floats) -> Floats:
+        """The table of 64 data sets, from their scores as [site, lane]."""
+        rows = np.vstack([scores, self.masks.sums(scores).reshape(-1, LANES)])
+        return self._of_rows(rows[np.newaxis].astype(np.float32))[0]
+
+    def _of_rows(self, rows: Singles) -> tuple[Floats, Singles]:
+        """The table of one block of rows of scores, and the sites' -log p."""
+        count = len(self._signs)
         table, neg_log_ps = _empty_table(self.masks, 1), empty_blocks(1, count)
         _summarize(self._tails, self.masks, rows[0], neg_log_ps[0], workspace(count), table)
-        table[:, -1] = math.sqrt(2 * neg_log_ps[0, :, 0].max())  # about the best site's z-score
-        table = self._complete(table, lambda: self._evidence(rows, neg_log_ps))
-        return ObservedSites(table[:1], sites.scores, neg_log_ps[0, :, 0].astype(np.float64))
+        table[:, -1] = np.sqrt(2 * neg_log_ps[0].max(axis=0))  # about the best site's z-score
+        return self._complete(table, lambda: self._evidence(rows, neg_log_ps)), neg_log_ps[0]
 
     def site_laws(self) -> SiteLaws | None:
         if self._sites.model.log_odds is None:
@@ -113,12 +130,12 @@ class ResidualNull(CohortNull):
     def draw(self, rng: np.random.Generator, blocks: int) -> Floats:
         stream, sums = lane_stream(rng), empty_blocks(blocks, self._map.state_size)
         self._law.draw_sums(self._classes, sums, stream)
-        _fill_normal(sums, self._class_count, stream)
+        fill_normal(sums, self._class_count, stream)
         return self._table(sums, _NO_QUANTILES)
 
     def start(self, rng: np.random.Generator, blocks: int) -> States:
         states = empty_blocks(blocks, self._map.state_size)
-        _fill_normal(states, 0, lane_stream(rng))
+        fill_normal(states, 0, lane_stream(rng))
         return states
 
     def move(self, states: States, size: float, rng: np.random.Generator) -> States:
@@ -140,16 +157,6 @@ class ResidualNull(CohortNull):
         scores = to_rows(rows, np.float64)[:, : len(self._signs)]
         z = scores * self._signs / np.sqrt(self._sites.variances)
         return SiteEvidence(z, to_rows(neg_log_ps, np.float64))
-
-
-@kernel
-def _fill_normal(states: Singles, first: int, stream: Stream) -> None:
-    """From row `first` of each block on."""
-    for block in range(len(states)):
-        for row in range(first, states.shape[1], 2):
-            one, other = normal_pair(stream)
-            store(states[block], row, one)
-            store(states[block], min(row + 1, states.shape[1] - 1), other)
 
 
 @kernel
