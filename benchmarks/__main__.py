@@ -27,6 +27,7 @@ SUITES = (
     "score_scans",
     "tables",
     "genes",
+    "reports",
     "small_p",
     "interfaces",
     "under_load",

@@ -11,6 +11,9 @@ if TYPE_CHECKING:
 Record: TypeAlias = dict[str, Any]
 """A result, or a part of one, in the form of its JSON: dicts, lists and plain values."""
 
+Columns: TypeAlias = dict[str, type | None]
+"""A table's columns in order, each with its type, or None if that follows from its values."""
+
 LATER = "later"
 """The key under which a row has the fields whose columns follow all others.
 
@@ -31,6 +34,23 @@ class Tabular:
         """
         return [{name: value for name, value in result.items() if name != "inputs"}]
 
+    @classmethod
+    def table_columns(cls, result: Record, filled: list[str]) -> Columns:
+        """By default the columns are those that are `filled` in some row.
+
+        Override this to keep a column in its place even when it is empty.
+        """
+        return dict.fromkeys(filled)
+
+    @classmethod
+    def flat_table(cls, result: Record) -> tuple[Columns, list[Record]]:
+        """The columns, and the rows without nesting. A row lacks those it has no value for."""
+        records = cls.table_rows(result)
+        first = [_flatten({k: v for k, v in row.items() if k != LATER}, "", {}) for row in records]
+        later = [_flatten(row.get(LATER, {}), "", {}) for row in records]
+        rows = [one | other if other else one for one, other in zip(first, later, strict=True)]
+        return cls.table_columns(result, _filled(first) + _filled(later)), rows
+
     def to_frame(self) -> "pl.DataFrame":
         """The result as a table, with the rows and columns of its CSV and TSV exports.
 
@@ -43,6 +63,7 @@ class Tabular:
         polars.DataFrame
             Nested fields are columns such as `hc`, `hc_p_value` and `hc_low`. A list is text
             with `|` between its entries. A field that does not apply to a row is null.
+            Numbers outside lists keep all their digits, where the exports have six.
 
         Examples
         --------
@@ -53,24 +74,22 @@ class Tabular:
         """
         import polars as pl  # noqa: PLC0415 - slow to import, and most callers need no frame
 
-        columns, rows = flat_table(self.table_rows(_as_json(self)))
-        return pl.DataFrame(
-            {name: [row.get(name) for row in rows] for name in columns}, strict=False
-        )
+        columns, rows = self.flat_table(_as_json(self))
+        values = {name: [row.get(name) for row in rows] for name in columns}
+        return pl.DataFrame(values, columns, strict=False)
 
 
-def flat_table(records: list[Record]) -> tuple[list[str], list[Record]]:
-    """The column names, and the rows without nesting. A row lacks the columns it has no value for.
+def six_digits(number: float) -> str:
+    """A number as a table writes it. A whole one may be a count or a position, so is not rounded.
 
-    The columns are in the order of the fullest row.
+    It keeps a point or an exponent, so that readers give its column the same type every time.
     """
-    first = [_flatten({k: v for k, v in each.items() if k != LATER}, "", {}) for each in records]
-    later = [_flatten(each.get(LATER, {}), "", {}) for each in records]
-    rows = [one | other if other else one for one, other in zip(first, later, strict=True)]
-    return _columns(first) + _columns(later), rows
+    is_exact = number.is_integer() and abs(number) <= 2**53
+    return repr(number if is_exact else float(f"{number:.6g}"))
 
 
-def _columns(rows: list[Record]) -> list[str]:
+def _filled(rows: list[Record]) -> list[str]:
+    """The names that the rows have, in the order of the fullest row."""
     fullest_first = sorted({tuple(row): None for row in rows}, key=len, reverse=True)
     return list(dict.fromkeys(name for names in fullest_first for name in names))
 
@@ -91,7 +110,11 @@ def _flatten(record: Record, prefix: str, row: Record) -> Record:
 
 def _label(entry: Any) -> str:
     """An object in a list is shown by its first field, such as a theorem by its number."""
-    return str(next(iter(entry.values())) if isinstance(entry, dict) else entry)
+    if isinstance(entry, dict):
+        return _label(next(iter(entry.values())))
+    if isinstance(entry, list):
+        return f"[{', '.join(map(_label, entry))}]"
+    return six_digits(entry) if isinstance(entry, float) else str(entry)
 
 
 def _as_json(value: Any) -> Any:

@@ -179,7 +179,7 @@ def test_new_columns_follow_the_released_ones(x, y):
     fields = ["_p_value", "_log10_p", "_method", "_low", "_high", "_at_floor", "_draws"]
     statistics = ("hc", "berk_jones", "min_p", "cauchy", "magnetization")
     released = [
-        *["id", "status", "sites_used", "sites_dropped"],
+        *["id", "status", "chromosome", "start", "end", "sites_used", "sites_dropped"],
         *(f"combined{field}" for field in (*fields, "_reject")),
         *["q_value", "bonferroni", "method", "draws", "leading_sites"],
         *(name + field for name in statistics for field in (*fields, "")),

@@ -44,7 +44,9 @@ def test_an_option_of_a_file_goes_into_its_reference(tmp_path):
 def test_the_exported_table_is_the_frame():
     result = scans.of_scores([3.0, -1.0], {"none": [], "both": [0, 1]}, independent=True, seed=1)
     frame, csv = result.to_frame(), exports.render("scan", encode(result), "csv")
-    assert_frame_equal(pl.read_csv(io.BytesIO(csv), null_values="NA"), frame)
+    read = pl.read_csv(io.BytesIO(csv), null_values="NA")
+    empty = [name for name in frame.columns if frame[name].is_null().all()]
+    assert_frame_equal(read.cast({name: frame.schema[name] for name in empty}), frame)
 
 
 def test_a_table_is_printed_without_polars():

@@ -55,7 +55,8 @@ def test_formats(client):
         lines = result(client, path, format=name).text.splitlines()
         rows = list(csv.DictReader(lines, delimiter=delimiter))
         assert [(int(r["signals"]), float(r["power_centered_low"])) for r in rows] == [
-            (cell["signals"], cell["power"]["centered"]["interval"]["low"]) for cell in cells
+            (cell["signals"], float(f"{cell['power']['centered']['interval']['low']:.6g}"))
+            for cell in cells
         ]
     assert result(client, path, format="png").content.startswith(b"\x89PNG")
     drawing = client.get(f"{path}/result", headers={"Accept": "image/svg+xml"}).text

@@ -135,6 +135,10 @@ def test_the_command_says_when_the_inflation_is_high(tmp_path, rng):
         assert ("The inflation is high" in run("scan", tmp_path / "scan.json").stderr) == is_high
 
 
+def six(number):
+    return float(f"{number:.6g}")
+
+
 def test_what_format_1_stored_opens_whole_and_a_half_done_scan_starts_again(tmp_path):
     stored = json.loads(STORED.read_text())
     with running_service(ready="/healthz", data_dir=tmp_path, worker=False) as client:
@@ -154,8 +158,17 @@ def test_what_format_1_stored_opens_whole_and_a_half_done_scan_starts_again(tmp_
     with running_service(data_dir=tmp_path) as client:
         for path, each in zip(finished, stored["finished"], strict=True):
             assert result(client, path).json() == each["result"]
-            assert result(client, path, format="tsv").text == each["tsv"]
+            released = pl.read_csv(each["tsv"].encode(), separator="\t", null_values="NA")
+            for name, separator in (("tsv", "\t"), ("csv", ",")):
+                text = result(client, path, format=name).content
+                table = pl.read_csv(text, separator=separator, null_values="NA")
+                table = table.drop("chromosome", "start", "end", strict=False)
+                assert table.equals(released.with_columns(pl.col(pl.Float64).map_elements(six)))
         assert result(client, finished[0], format="png").content.startswith(b"\x89PNG")
+        assert b"<svg" in result(client, finished[0], format="svg").content
+        report = result(client, finished[0], format="html").text
+        assert "rareweak 0.1.0 · seed 1" in report
+        assert "None of its sites are in the data." in report
         fresh = result(client, submit(client, stored["finished"][0]["request"]))
         assert result(client, half_done).content == fresh.content
         assert all("burden" in row["statistics"] for row in fresh.json()["sets"][:2])

@@ -4,7 +4,26 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from rareweak.calibration.results import Calibration, Interval, Provenance
-from rareweak.frames import Record, Tabular
+from rareweak.frames import Columns, Record, Tabular
+
+COORDINATES: dict[str, Columns] = {
+    "ising_power": {
+        "signals": int,
+        "strength": float,
+        "sparsity_exponent": float,
+        "strength_exponent": float,
+    },
+    "mixture_power": {"beta": float, "r": float},
+    "cohort_power": {
+        "causal": int,
+        "odds_ratio": float,
+        "effect": float,
+        "individuals": int,
+        "cases": int,
+        "controls": int,
+    },
+}
+"""The fields that identify a cell, in each kind of study."""
 
 
 @dataclass(frozen=True)
@@ -99,3 +118,10 @@ class PowerResult(Provenance, Tabular):
     @classmethod
     def table_rows(cls, result: Record) -> list[Record]:
         return list(result["cells"])
+
+    @classmethod
+    def table_columns(cls, result: Record, filled: list[str]) -> Columns:
+        """Those that identify a row come first. An exponent has its column even if infinite."""
+        is_ising = result["kind"] == "ising_power"
+        first = {k: v for k, v in COORDINATES[result["kind"]].items() if is_ising or k in filled}
+        return first | dict.fromkeys(name for name in filled if name not in first)

@@ -4,20 +4,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from rareweak.calibration.results import Combined, Method, Provenance, StatisticResult
-from rareweak.cohorts.results import BURDEN_FIELDS, COMBINED, Estimate, TopSite, TraitSummary
+from rareweak.cohorts.results import COMBINED, Estimate, TopSite, TraitSummary
 from rareweak.data import Join
-from rareweak.frames import LATER, Record, Tabular
-
-_LATER_STATISTICS = ("burden", "skat", "sum_of_squares", "skat_burden", "truncated_product")
-_OF_LEADING_SITES = {
-    "leading_p_values": "p_value",
-    "leading_alleles": "allele",
-    "leading_directions": "direction",
-    "leading_frequencies": "frequency",
-    "leading_carriers": "carriers",
-    "leading_case_carriers": "case_carriers",
-    "leading_control_carriers": "control_carriers",
-}
+from rareweak.frames import Columns, Record, Tabular
+from rareweak.scans import table
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,23 +64,7 @@ class SetResult(Tabular):
 
     @classmethod
     def table_rows(cls, result: Record) -> list[Record]:
-        row = dict(result)
-        later = {
-            name: row.pop(name, None) for name in ("trait", "mask", "best_mask", *BURDEN_FIELDS)
-        }
-        if sites := row.pop("top_sites", None):
-            for column, name in _OF_LEADING_SITES.items():
-                if sites[0].get(name) is not None:
-                    later[column] = [_brief(site.get(name)) for site in sites]
-        if row.get("statistics"):
-            row["statistics"] = statistics = dict(row["statistics"])
-            later |= {name: statistics.pop(name, None) for name in _LATER_STATISTICS}
-        later |= {name: row.pop(name, None) for name in ("sites_without_ld", "sites_too_rare")}
-        return [row | {LATER: later}]
-
-
-def _brief(value: object) -> object:
-    return f"{value:.3g}" if isinstance(value, float) else value
+        return [table.row(result)]
 
 
 @dataclass(frozen=True)
@@ -113,4 +87,8 @@ class ScanResult(Provenance, Tabular):
 
     @classmethod
     def table_rows(cls, result: Record) -> list[Record]:
-        return [row for each in result["sets"] for row in SetResult.table_rows(each)]
+        return [table.row(each) for each in result["sets"]]
+
+    @classmethod
+    def table_columns(cls, result: Record, filled: list[str]) -> Columns:
+        return table.columns(result, filled)

@@ -123,12 +123,14 @@ def get(service: Jobs, owner: Owner, job: JobId) -> Response:
     openapi_extra=formats.OPENAPI,
 )
 def result(service: Jobs, owner: Owner, job: JobId, request: Request) -> Response:
-    """Give the result of a job that has succeeded, as JSON, as a table or as a picture.
+    """Give the result of a job that has succeeded, as JSON, a table, a picture or a report.
 
     A request that was sent as a job has the answer of its own route.
     """
     export_format = formats.negotiate(request)
-    return formats.respond(*service.result(owner, job), export_format)
+    kind, json = service.result(owner, job)
+    body = service.request(owner, job) if export_format == "html" else b""
+    return formats.respond(kind, json, export_format, body)
 
 
 @_router.get(

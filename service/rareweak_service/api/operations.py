@@ -7,6 +7,7 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 
 from rareweak import WorkLimitError, cache, plans, resources
+from rareweak_service import exports
 from rareweak_service.api import formats
 from rareweak_service.api.threads import run_in_thread
 from rareweak_service.api.transport import json_router, with_field_docs
@@ -37,19 +38,24 @@ def _router(operation: Operation, path: str) -> APIRouter:
         operation_id=operation.name,
         description=inspect.cleandoc(operation.description).strip(),
         response_model=operation.response_model or with_field_docs(operation.result),
-        openapi_extra=None if operation.is_job else formats.OPENAPI,
+        openapi_extra=formats.OPENAPI if _has_formats(operation) else None,
     )(endpoint)
     return router
 
 
+def _has_formats(operation: Operation) -> bool:
+    """A test's route answers in JSON alone: its table comes from a job's result."""
+    return not operation.is_job or operation.picture is not None
+
+
 async def _answer(operation: Operation, body: Any, request: Request) -> Response:
-    # Tables and pictures come from a job's result, or from the route if there can be no job.
-    export_format = "json" if operation.is_job else formats.negotiate(request)
+    export_format = formats.negotiate(request) if _has_formats(operation) else "json"
 
     def run() -> Response:
+        exports.require(operation.name, export_format)
         plan = operation.plan(body)
         result = plan.run() if isinstance(plan, plans.Task) else plans.carry_out(plan, lambda: None)
-        return formats.respond(operation.name, encode(result), export_format)
+        return formats.respond(operation.name, encode(result), export_format, request.scope["body"])
 
     is_small = len(request.scope["body"]) < _EVENT_LOOP_BODY_BYTES and not request.scope["datasets"]
     if is_small and operation.try_on_event_loop and operation.try_on_event_loop(body):

@@ -18,6 +18,7 @@ from rareweak_service.cli.runner import CommandRunner
     options.MODEL,
     Option("signals", int, "The model's sites with signal."),
     Option("strength", float, "What the signal adds to their field."),
+    can_report=False,
 )
 def boundary(request: dict[str, Any], runner: CommandRunner) -> None:
     """Say what can be detected: for a family, a tabulated function or an Ising model."""

@@ -1,5 +1,6 @@
 """Making a Typer command from a list of options."""
 
+import dataclasses
 import inspect
 from collections.abc import Callable
 from pathlib import Path
@@ -31,7 +32,7 @@ _RUNNING = (
     Option(
         "output_format",
         str,
-        "json, tsv, csv, png or svg. The default follows --out.",
+        "json, tsv, csv, png, svg or html. The default follows --out.",
         "FORMAT",
         _PANEL,
         flags=("--format",),
@@ -40,6 +41,15 @@ _RUNNING = (
 _PLOT = Option(
     "plot", Path, "Also draw the result, as .png or .svg.", panel=_PANEL, checks=_NOT_A_FOLDER
 )
+_REPORT = Option(
+    "report",
+    Path,
+    "Also write a report: one .html page that works offline.",
+    panel=_PANEL,
+    checks=_NOT_A_FOLDER,
+)
+_NO_REPORT = dataclasses.replace(_REPORT, checks={"hidden": True})
+"""It is accepted, so that the runner can say which commands have a report."""
 _REQUEST = inspect.Parameter(
     "request",
     inspect.Parameter.KEYWORD_ONLY,
@@ -56,10 +66,11 @@ _REQUEST = inspect.Parameter(
 
 
 def command(
-    *options: Option, can_plot: bool = True
+    *options: Option, can_plot: bool = True, can_report: bool = True
 ) -> Callable[[CommandBody], Callable[..., None]]:
     """Give a command these options, a request file, and the options for running and output."""
-    running = (*_RUNNING, _PLOT) if can_plot else _RUNNING
+    report = _REPORT if can_plot and can_report else _NO_REPORT
+    running = (*_RUNNING, _PLOT, report) if can_plot else (*_RUNNING, report)
 
     def decorate(body: CommandBody) -> Callable[..., None]:
         def run(request: str | None, **values: Any) -> None:

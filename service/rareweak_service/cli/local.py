@@ -58,13 +58,20 @@ class LocalBackend:
         job = resolve(parse(operation.job_request, request), self._open)
         plan, done = operation.plan_job(job, seed_of(job)), itertools.count(1)
         progress(0, plan.size)
-        return _exporter(kind, plans.carry_out(plan, lambda: progress(next(done), plan.size)))
+        result = plans.carry_out(plan, lambda: progress(next(done), plan.size))
+        return self._exporter(kind, request, result)
 
     @_as_command_error()
     def call(self, name: str, request: bytes) -> Exporter:
         operation = operation_named(name)
         plan = operation.plan(resolve(parse(operation.request, request), self._open))
-        return _exporter(name, plans.carry_out(plan, lambda: None))
+        return self._exporter(name, request, plans.carry_out(plan, lambda: None))
+
+    def _exporter(self, name: str, request: bytes, result: Any) -> Exporter:
+        json, files = encode(result), {key: each.path.name for key, each in self._datasets.items()}
+        return _as_command_error()(
+            lambda export_format: exports.render(name, json, export_format, request, files)
+        )
 
     def _open(self, name: str) -> Dataset:
         if name not in self._datasets:
@@ -79,11 +86,6 @@ def _job_operation(kind: str) -> Operation:
     from rareweak_service.operations.registry import job_kinds
 
     raise CommandError(f"kind must be one of {', '.join(job_kinds())}.")
-
-
-def _exporter(kind: str, result: Any) -> Exporter:
-    json = encode(result)
-    return _as_command_error()(lambda export_format: exports.render(kind, json, export_format))
 
 
 @contextlib.contextmanager

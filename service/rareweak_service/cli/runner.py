@@ -6,19 +6,20 @@ import functools
 import gc
 import json
 import math
-import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import orjson
 import typer
 
-from rareweak_service.cli.backend import Backend, CommandError, Exporter, ProgressCallback
+from rareweak_service.cli.backend import Backend, CommandError, ProgressCallback
+from rareweak_service.cli.best_sets import print_best_sets
 from rareweak_service.cli.options import FileArgument
+from rareweak_service.cli.outputs import Outputs
 from rareweak_service.cli.summary import print_summary
 
-_FORMATS = ("json", "tsv", "csv", "png", "svg")
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
 """So that none falls within the later imports, of polars for a file and of numba for a kernel."""
 
@@ -32,30 +33,40 @@ class CommandRunner:
     out: Path | None
     output_format: str | None
     plot: Path | None = None
+    report: Path | None = None
     _dataset_ids: dict[tuple[Path, ...], str] = field(default_factory=dict, init=False)
 
     def run_job(self, kind: str, request: dict[str, Any]) -> None:
         """Run a job to its end. It is of this kind, unless the request names another."""
-        output_format, request = self._check_outputs(), {"kind": kind} | request
-        with _exit_on_error(), contextlib.closing(self._backend):
+        request = {"kind": kind} | request
+        with self._outputs(str(request["kind"])) as outputs:
             body = self._encode(request)
             with _progress_bar(kind) as progress:
                 export = self._backend.run_job(str(request["kind"]), body, progress)
-            self._write(export, output_format)
+            outputs.write(export)
             if b'"dataset"' in body or request["kind"] in ("scan", "ising_locate"):
-                print_summary(json.loads(export("json")))
+                print_summary(result := orjson.loads(export("json")))
+                if request["kind"] == "scan":
+                    print_best_sets(result)
 
     def call(self, name: str, request: dict[str, Any]) -> None:
         """Run an operation that is not a job."""
-        output_format = self._check_outputs()
-        with _exit_on_error(), contextlib.closing(self._backend):
-            self._write(self._backend.call(name, self._encode(request)), output_format)
+        with self._outputs(name) as outputs:
+            outputs.write(self._backend.call(name, self._encode(request)))
 
     def is_vector(self, file: FileArgument) -> bool:
         """Whether the file holds a single row or column."""
         with _exit_on_error():
             shape = self._backend.shape(self._dataset_id(file))
         return math.prod(shape) == max(shape)
+
+    @contextlib.contextmanager
+    def _outputs(self, name: str) -> Iterator[Outputs]:
+        """Check the outputs before the work, so that a typo cannot waste it."""
+        outputs = Outputs(self.out, self.output_format, self.plot, self.report)
+        with _exit_on_error(), contextlib.closing(self._backend):
+            outputs.require_offered_by(name)
+            yield outputs
 
     @functools.cached_property
     def _backend(self) -> Backend:
@@ -79,28 +90,6 @@ class CommandRunner:
         return json.dumps(
             request, default=lambda file: {"dataset": self._dataset_id(file), **file.details}
         ).encode()
-
-    def _check_outputs(self) -> str:
-        """Give the output format. This comes before the work, so that a typo cannot waste it."""
-        suffix = self.out.suffix[1:].lower() if self.out else ""
-        output_format = self.output_format or (suffix if suffix in _FORMATS else "tsv")
-        if output_format not in _FORMATS:
-            raise typer.BadParameter(f"choose from {', '.join(_FORMATS)}", param_hint="--format")
-        if self.plot and self.plot.suffix.lower() not in (".png", ".svg"):
-            raise typer.BadParameter("it must end in .png or .svg", param_hint="--plot")
-        for name, path in (("--out", self.out), ("--plot", self.plot)):
-            if path and not path.parent.is_dir():
-                raise typer.BadParameter(f"there is no folder {path.parent}", param_hint=name)
-        return output_format
-
-    def _write(self, export: Exporter, output_format: str) -> None:
-        content = export(output_format) + (b"\n" if output_format == "json" else b"")
-        if self.out:
-            self.out.write_bytes(content)
-        else:
-            sys.stdout.buffer.write(content)
-        if self.plot:
-            self.plot.write_bytes(export(self.plot.suffix[1:].lower()))
 
 
 @contextlib.contextmanager

@@ -3,21 +3,17 @@
 import io
 import threading
 
-from rareweak import InputError
 from rareweak_service.operations.operation import Operation
-from rareweak_service.schemas.parsing import adapter
 
 _matplotlib_lock = threading.Lock()  # matplotlib is not thread-safe
 
 
-def draw(operation: Operation, json: bytes, image_format: str) -> bytes:
-    """The operation's picture of a result."""
-    if operation.picture is None:
-        raise InputError(
-            f"The result of {operation.name} has no picture; ask for json, csv or tsv."
-        )
-    result_type: type = operation.result
-    result, file = adapter(result_type).validate_json(json), io.BytesIO()
-    with _matplotlib_lock:
-        operation.picture(result).savefig(file, format=image_format)
+def draw(operation: Operation, result: object, image_format: str) -> bytes:
+    """The operation's picture of a result. Without a date or random ids, its bytes repeat."""
+    import matplotlib  # noqa: PLC0415 - slow to import
+
+    assert operation.picture
+    file = io.BytesIO()
+    with _matplotlib_lock, matplotlib.rc_context({"svg.hashsalt": "rareweak"}):
+        operation.picture(result).savefig(file, format=image_format, metadata={"Date": None})
     return file.getvalue()

@@ -3,26 +3,29 @@
 import csv
 import io
 
-from rareweak.frames import Record, flat_table
+from rareweak.frames import Columns, Record, six_digits
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
-def write(records: list[Record], delimiter: str) -> bytes:
-    """A header, and a line for each record. A missing value is NA."""
-    columns, rows = flat_table(records)
+def write(columns: Columns, rows: list[Record], delimiter: str) -> bytes:
+    """A header, and a line for each row. A missing value is NA."""
     text = io.StringIO()
     writer = csv.writer(text, delimiter=delimiter, lineterminator="\n")
-    writer.writerow(columns)
-    for row in rows:
-        values = (row.get(name, "NA") for name in columns)
-        writer.writerow([_text(value) if type(value) in (str, bool) else value for value in values])
+    writer.writerow(map(_cell, columns))
+    writer.writerows(
+        [_cell(row[name]) if name in row else "NA" for name in columns] for row in rows
+    )
     return text.getvalue().encode()
 
 
-def _text(value: str | bool) -> str:
+def _cell(value: str | float) -> str | int:
     """A quote goes before whatever a spreadsheet would run as a formula."""
+    if isinstance(value, float):
+        return six_digits(value)
     if isinstance(value, bool):
         return "true" if value else "false"
+    if isinstance(value, int):
+        return value
     value = value.replace("\r", " ")  # the writer would not quote it, and it would end the row
     return "'" + value if value.lstrip(" ").startswith(_FORMULA_STARTS) else value

@@ -91,6 +91,13 @@ class JobService:
         cause = f" {error.detail}" if error else ""
         raise HttpError(409, f"The job has no result: its status is {row.status}.{cause}")
 
+    def request(self, owner: str, job: str) -> bytes:
+        """The JSON that was submitted."""
+        with self._database.engine.connect() as connection:
+            stored = documents.read(connection, job, "request")
+            self._find(connection, owner, job)  # after the read, in case it was deleted meanwhile
+        return stored[0]
+
     def cancel(self, owner: str, job: str) -> Job:
         """Stop a job. Its finished chunks are kept, for a retry."""
         with self._database.engine.begin() as connection:

@@ -1,10 +1,10 @@
 """What `locate` returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Literal
 
 from rareweak.calibration.results import Result, StatisticResult
-from rareweak.frames import LATER, Record
+from rareweak.frames import Columns, Record
 from rareweak.inputs import LeftOut
 
 
@@ -71,9 +71,10 @@ class Located(Result):
 
     @classmethod
     def table_rows(cls, result: Record) -> list[Record]:
-        """A row for each region. Its sites go last, since they may be many."""
-        return [
-            {name: value for name, value in region.items() if name != "sites"}
-            | {LATER: {"sites": region["sites"]}}
-            for region in result["regions"]
-        ]
+        return list(result["regions"])
+
+    @classmethod
+    def table_columns(cls, result: Record, filled: list[str]) -> Columns:
+        """Every field of a region, with or without a place. Its sites go last, as they are many."""
+        names = (field.name for field in fields(LocatedRegion) if field.name != "sites")
+        return dict.fromkeys(names) | {"chromosome": str, "start": int, "end": int, "sites": str}
