@@ -28,10 +28,19 @@ def assert_close(found, expected):
 
 @pytest.mark.parametrize(("size", "method"), [(2.0, "simulation"), (6.0, "splitting")])
 def test_a_weighted_sum_of_correlated_scores_has_its_normal_p_value(size, method):
-    z = size * LD @ WEIGHTS / np.sqrt(WEIGHTS @ LD @ WEIGHTS)
-    found = sets.test(z, LD, statistics=["weighted"], seed=6).statistics["weighted"]
-    assert (found.value, found.method) == (pytest.approx(z @ WEIGHTS), method)
-    assert_close(found, 2 * stats.norm.sf(size))
+    """Splitting estimates its own error, so one interval's width is random: 16 runs are judged.
+
+    One log p-value has a standard deviation of up to 0.15, and their mean a quarter of that.
+    """
+    z, expected = size * LD @ WEIGHTS / np.sqrt(WEIGHTS @ LD @ WEIGHTS), 2 * stats.norm.sf(size)
+    results = (sets.test(z, LD, statistics=["weighted"], seed=seed) for seed in range(16))
+    found = [each.statistics["weighted"] for each in results]
+    value = pytest.approx(z @ WEIGHTS)
+    assert [(each.value, each.method) for each in found] == [(value, method)] * 16
+    p, low, high = np.array([(f.p_value, f.interval.low, f.interval.high) for f in found]).T
+    assert abs(np.log(p / expected).mean()) < 0.15
+    assert np.count_nonzero((low < expected) & (expected < high)) >= 11
+    assert np.median(high / low) < 3
 
 
 def test_exact_and_simulated_p_values_mix_in_one_answer():
