@@ -59,6 +59,8 @@ def join_panel(
     if z.variants is None or "counted" not in z.variants.columns:
         # Where neither side names alleles, the caller has aligned them.
         match = match._replace(signs=np.full(count, genotypes.variants is None, np.int8))
+    if z.lacks_sign is not None:
+        match = match._replace(signs=match.signs * ~z.lacks_sign)
     if genotypes.variants is not None:
         keeps_places = is_placed and positions != "panel"
         z = dataclasses.replace(z, variants=_variants(own, genotypes, match, keeps_places))

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from rareweak import checks
+from rareweak.arrays import Bools
 from rareweak.data.container import Container
 from rareweak.lazy import pl
 
@@ -46,10 +47,13 @@ class SiteScores(LabelledVector):
     """Whether these are z-scores that were worked out from an association file."""
     _: KW_ONLY
     study: pl.DataFrame | None = None
-    """Those that are known of each site's allele `frequency`, its `n` individuals and `cases`, and
-    the `log_odds` and `se` of a logistic regression. They show whether its score is normal."""
+    """Those that are known of each site's allele `frequency`, its `n` individuals and `cases`, its
+    `case_frequency` and `control_frequency`, and the `log_odds` and `se` of a logistic regression.
+    They show whether its score is normal."""
     is_signed: bool = True
     """False if the scores come from p-values alone, and so have no direction."""
+    lacks_sign: Bools | None = None
+    """Which scores have no direction, if any has none."""
     is_tail_corrected: bool = False
     """Whether they come from p-values that hold for rare alleles, as regenie's and SAIGE's do."""
     counts_minor: bool = False
@@ -70,6 +74,17 @@ class SiteScores(LabelledVector):
     def name(self, site: int) -> str:
         """Sites without ids are named 0, 1, 2 and so on."""
         return str(site if self.ids is None else self.ids[site])
+
+    def frequencies(self) -> NDArray[Any] | None:
+        """Of each site's allele in the whole study; or in its controls, if sizes are unknown."""
+        study = {} if self.study is None else {each.name: each.to_numpy() for each in self.study}
+        if "frequency" in study or "control_frequency" not in study:
+            return study.get("frequency")
+        controls = study["control_frequency"]
+        if not study.keys() >= {"case_frequency", "cases", "n"}:
+            return controls
+        share = study["cases"] / np.maximum(study["n"], 1)
+        return np.asarray(controls + share * (study["case_frequency"] - controls))
 
     def with_sizes(self, n: int | None, cases: int | None = None) -> SiteScores:
         """With this number of individuals, and of cases among them, at every site."""

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rareweak.data.messages import quoted
 from rareweak.errors import InputError
 from rareweak.io import text
 from rareweak.lazy import pl
@@ -22,8 +23,8 @@ _ID_NAME = re.compile(
 _SPOILED_NUMBER = re.compile(r"\W?\d*[.,]?\d+\W*\w?")
 
 CORNERS = ("", "unnamed: 0")
-MISSING = ("", "na", "nan", "n/a", "#n/a", "null", "none", ".")
-NO_NAME = (".", "-", "NA", "N/A", "#N/A", "NaN")
+MISSING = ("", "na", "nan", "n/a", "#na", "#n/a", "null", "none", ".")
+NO_NAME = (".", "-", "NA", "N/A", "#NA", "#N/A", "NaN")
 """In place of a gene or a set. The letter case matters, since flies have the genes na and nan."""
 MAF_HEADERS = ("tumor_sample_barcode", "hugo_symbol", "variant_classification")
 MINUS = "\N{MINUS SIGN}"
@@ -312,6 +313,7 @@ def _top(
         ):
             if not any(other[-1] for other in full):  # only the rows end in a separator
                 return place + 1, [*row, ""]
+            _require_row_names(row, [other[0] for other in full])
             return place + 1, ["", *row]  # as R writes a table with row names
         is_lone = filled == 1 and width > 1 and bool(row[0]) and not is_number(row[0])
         precedes_header = is_header(following) and not all(map(is_number, row))
@@ -324,6 +326,16 @@ def _top(
     if len(rows) == 1 and not any(map(is_number, rows[0])):
         return 1, rows[0]
     return (start + 1, rows[start]) if is_header(rows[start]) else (start, None)
+
+
+def _require_row_names(header: list[str], firsts: list[str]) -> None:
+    """A header may lack only the cell above row names, which repeat only in a square matrix."""
+    name, count = Counter(firsts).most_common(1)[0]
+    if count > 1 and name not in header:
+        raise InputError(
+            f"its header has {len(header)} cells and its rows have {len(header) + 1}. Their first "
+            f"cells are no row names, since {quoted(name)} repeats. Give each column a header."
+        )
 
 
 def _checked(body: pl.DataFrame, separator: str, width: int) -> bytes:

@@ -51,7 +51,7 @@ class ScorePanel:
         self.individuals = joined.panel.shape[0]
         self.rarity = rarity.assess(z, self._frequencies)
         study = {} if z.study is None else z.study.to_dict()
-        self._study_frequencies = study["frequency"].to_numpy() if "frequency" in study else None
+        self._study_frequencies = z.frequencies()
         sizes = study["n"].drop_nans() if "n" in study else ()
         self._study_size = max(float(np.median(sizes)), 1) if len(sizes) else np.inf
         self.is_mismatched = self._differs_throughout()

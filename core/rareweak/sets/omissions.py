@@ -49,7 +49,8 @@ class Omissions:
             return None
         notes: list[str | None] = []
         if len(unscored := self.having(NO_SCORE, sites)):
-            notes.append(f"Site {z.name(int(unscored[0]))} has no score.")
+            count = f" ({len(unscored)} sites have none)" if len(unscored) > 1 else ""
+            notes.append(f"Site {z.name(int(unscored[0]))} has no score{count}.")
         for reason in (OTHER_ALLELES, TOO_RARE):
             if len(lost := self.having(reason, sites)):
                 notes += [left_out(z, lost, reason), COHORT_TEST if reason == TOO_RARE else None]

@@ -42,7 +42,7 @@ def assess(z: SiteScores, panel_frequencies: Callable[[Ints], Floats] | None = N
     """`panel_frequencies` gives those of some sites, with NaN for any that the panel lacks."""
     study = {} if z.study is None else {each.name: each.to_numpy() for each in z.study}
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-        known = variance(study["frequency"], z.is_recessive) if "frequency" in study else None
+        known = None if (given := z.frequencies()) is None else variance(given, z.is_recessive)
         n = _filled(study.get("n"))
         share, information = _cases(study, known, n)
         least = np.broadcast_to(_least_variance(n, share, information, z), len(z))

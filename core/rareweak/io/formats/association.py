@@ -21,6 +21,8 @@ from rareweak.lazy import pl
 HEADERS = ("chrom",)
 
 _GENETIC_MODELS = ("DOM", "REC", "HET")
+_FREQUENCIES = {"frequency": "n", "case_frequency": "cases", "control_frequency": "controls"}
+"""With the role that counts the individuals of each."""
 _OF_VARIANTS = ("chromosome", "position", "counted", "other")
 
 
@@ -73,19 +75,22 @@ def scores(
         roles = {"id": found, **roles}
     rows = RowFilter(top, roles.get("test"), selection.test)
     headers = {role: top.title(column) for role, column in roles.items()}
-    is_logistic = "odds_ratio" in roles or top.find("z_stat", "z_or_f_stat") is not None
-    pieces, repeats = [], 0
+    is_logistic = top.find("z_stat", "z_or_f_stat") is not None
+    pieces, repeats, pooled = [], 0, 0
     for piece in file.pieces(roles.values()):
-        body = _without_headers(piece, roles)
-        repeats += piece.height - body.height
+        lines = _without_headers(piece, roles)
+        body = _without_pools(lines, roles) if program.name == "saige" else lines
+        repeats += piece.height - lines.height
+        pooled += lines.height - body.height
         if (table := rows.apply(body)).height:
             pieces.append(sites(table, roles, is_logistic))
     if not pieces:
-        raise InputError(f"none of its rows has the TEST {quoted(rows.test)}.")
-    left_out = [*rows.left_out, *[LeftOut("rows", "repeat the header", repeats)] * bool(repeats)]
+        wanted = f"has the TEST {quoted(rows.test)}" if rows.test else "is of a single variant"
+        raise InputError(f"none of its rows {wanted}.")
+    others = {"repeat the header": repeats, "pool ultra-rare variants": pooled}
+    left_out = rows.left_out + [LeftOut("rows", *each) for each in others.items() if each[1]]
     read = joined(
         pieces,
-        roles,
         origin=dataset.origin(headers, left_out, program.name),
         is_tail_corrected=program.corrects_tails,
         counts_minor=program.name.startswith("plink") and top.find("a1") is not None,
@@ -96,33 +101,40 @@ def scores(
     return read
 
 
-def joined(pieces: Iterable[pl.DataFrame], roles: Mapping[str, int], **fields: Any) -> SiteScores:
+def joined(pieces: Iterable[pl.DataFrame], **fields: Any) -> SiteScores:
     """The `sites` of each piece, as one container that has these further `fields`."""
     whole = pl.concat(pieces, rechunk=False)
     variants = whole.select(name for name in _OF_VARIANTS if name in whole.columns)
-    study = whole.drop("z", "id", *_OF_VARIANTS, strict=False)
+    study = whole.drop("z", "id", "is_unsigned", *_OF_VARIANTS, strict=False)
+    is_unsigned, scored = whole["is_unsigned"], whole["z"].is_not_nan().sum()
     return SiteScores(
         whole["z"].to_numpy(),
         whole.get_column("id", default=None),
         variants if variants.width else None,
         is_derived=True,
         study=study if study.width else None,
-        is_signed=any(role in roles for role in z_scores.SIGNED_ROLES),
+        is_signed=not is_unsigned.any() or is_unsigned.sum() < scored,
+        lacks_sign=is_unsigned.to_numpy() if is_unsigned.any() else None,
         **fields,
     )
 
 
 def sites(table: TextTable, roles: Mapping[str, int], is_logistic: bool) -> pl.DataFrame:
-    """The `z` and `id` of each row, with the columns of `SiteScores.variants` and `.study`."""
+    """Each row's `z`, `is_unsigned` and `id`, and what `SiteScores.variants` and `.study` hold.
+
+    `is_logistic` says that effects are log odds. So are those of any row that has an odds ratio.
+    """
     effect = z_scores.effects(table, roles)
     se = table.column_numbers(roles["se"]) if "se" in roles else None
-    z = z_scores.derive(table, roles, effect, se)
+    z, is_unsigned = z_scores.derive(table, roles, effect, se)
     study = _frequencies_and_sizes(table, roles)
-    if is_logistic and effect is not None:
+    if (log_odds := effect if is_logistic else z_scores.log_odds_ratios(table, roles)) is not None:
         with np.errstate(divide="ignore", invalid="ignore"):
-            study |= {"log_odds": effect, "se": np.abs(effect / z) if se is None else se}
+            errors = np.abs(log_odds / z) if se is None else se
+        # An infinite estimate shows nothing of how many alleles there are.
+        study |= {"log_odds": log_odds, "se": np.where(np.isfinite(log_odds), errors, np.nan)}
     numbers = {name: values.astype(np.float32) for name, values in study.items()}
-    return pl.DataFrame({"z": z, **_variants(table, roles), **numbers})
+    return pl.DataFrame({"z": z, "is_unsigned": is_unsigned, **_variants(table, roles), **numbers})
 
 
 def _without_headers(table: TextTable, roles: Mapping[str, int]) -> TextTable:
@@ -130,6 +142,13 @@ def _without_headers(table: TextTable, roles: Mapping[str, int]) -> TextTable:
     column = roles.get("position", max(roles.values()))
     is_header = table.texts(column).eq_missing(table.title(column))
     return table.where(~is_header) if is_header.any() else table
+
+
+def _without_pools(table: TextTable, roles: Mapping[str, int]) -> TextTable:
+    """SAIGE-GENE+ lists, among the variants of a gene, the pools of its ultra-rare ones."""
+    if "position" not in roles:
+        return table
+    return table.where(table.texts(roles["position"]).ne_missing("UR"))
 
 
 def _variants(table: TextTable, roles: Mapping[str, int]) -> dict[str, pl.Series]:
@@ -167,14 +186,17 @@ def _alleles(texts: Mapping[str, pl.Series]) -> dict[str, pl.Series]:
 
 
 def _frequencies_and_sizes(table: TextTable, roles: Mapping[str, int]) -> dict[str, Floats]:
-    wanted = ("frequency", "allele_count", "n", "cases", "controls")
+    wanted = (*_FREQUENCIES, "allele_count", "n", "cases", "controls")
     found = {role: table.column_numbers(roles[role]) for role in wanted if role in roles}
+    for role, group in _FREQUENCIES.items():
+        if (given := found.get(role)) is not None:
+            rule = "an allele frequency is from 0 to 1"
+            table.require(~((given < 0) | (given > 1)), roles[role], rule)
+            if count := score_columns.count_in_header(table, roles[role]):
+                found.setdefault(group, np.full(table.height, float(count)))
     if (controls := found.pop("controls", None)) is not None and "cases" in found:
         found["n"] = found["cases"] + controls
     counts = found.pop("allele_count", None)
-    if (given := found.get("frequency")) is not None:
-        rule = "an allele frequency is from 0 to 1"
-        table.require(~((given < 0) | (given > 1)), roles["frequency"], rule)
-    elif counts is not None and "n" in found:
+    if counts is not None and "n" in found:
         found["frequency"] = counts / np.maximum(2 * found["n"], 1)
     return found

@@ -78,8 +78,10 @@ def _scores(dataset: Dataset, selection: Selection) -> SiteScores:
         raise InputError("every record fails FILTER. To use them, say `keep_filtered`.")
     headers = {role: top.title(k) for role, k in _FIXED.items()} | {"trait": top.title(trait)}
     origin = dataset.origin(headers | fields, [LeftOut("rows", "failed FILTER", failed)])
-    found = association.joined(pieces, roles, origin=origin)
-    cases, controls = (about.get(key, "") for key in ("TotalCases", "TotalControls"))
+    found = association.joined(pieces, origin=origin)
+    cases, controls = (
+        about.get(key, "").removesuffix(".0") for key in ("TotalCases", "TotalControls")
+    )
     if cases.isdecimal() and controls.isdecimal() and int(cases) and "cases" not in fields:
         return found.with_sizes(int(cases) + int(controls), int(cases))
     return found
