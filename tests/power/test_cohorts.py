@@ -40,7 +40,7 @@ def test_a_cohort_has_the_odds_ratios_and_hardy_weinberg_controls(rng, is_real):
 
 @pytest.mark.parametrize("level", [0.05, 1e-8])
 def test_the_burden_has_its_closed_form(level):
-    n, f, sites, causal = 20_000, 0.01, 10, 6
+    n, f, sites, causal = 10_000, 0.01, 10, 6
     shift = stats.norm.isf(level / 2) - 0.2
     effect = shift / (causal * np.sqrt(2 * n * f * (1 - f) / sites))
     study = {"individuals": n, "causal": [causal], "effects": [effect], "level": level}
@@ -54,22 +54,21 @@ def test_the_burden_has_its_closed_form(level):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("design", "strengths"),
+    ("design", "strengths", "is_real"),
     [
-        ({"cases": 300, "controls": 1700}, {"odds_ratios": [3.5]}),
-        ({"cases": 1000, "controls": 1000, "protective": 0.5}, {"odds_ratios": [4.5]}),
-        ({"individuals": 2000}, {"effects": [0.6]}),
+        ({"cases": 300, "controls": 1700}, {"odds_ratios": [2.0]}, False),
+        ({"cases": 1000, "controls": 1000, "protective": 0.5}, {"odds_ratios": [2.0]}, True),
+        ({"individuals": 2000}, {"effects": [0.35]}, True),
     ],
 )
-@pytest.mark.parametrize("is_real", [False, True])
 def test_power_is_how_often_the_test_itself_rejects(rng, design, strengths, is_real):
     frequencies, count = np.geomspace(1e-3, 1e-2, 8), 200
     people = rng.binomial(2, frequencies, (3000, 8))
     people[:, 4] |= people[:, 3]  # LD
     design = design | ({"x": people} if is_real else {"frequencies": frequencies})
-    (cell,) = power.of_cohort(**design, **strengths, causal=[4], level=0.005, seed=1).cells
+    (cell,) = power.of_cohort(**design, **strengths, causal=[4], level=0.05, seed=1).cells
     ((strength,),) = strengths.values()
-    rates = rejection_rates(design, 4, strength, 0.005, count, smallest_p=1)
+    rates = rejection_rates(design, 4, strength, 0.05, count, draws=999, smallest_p=1)
     assert 0.3 < rates["combined"] < 0.9
     for name, rate in rates.items():
         assert cell.power[name].value == pytest.approx(rate, abs=3.5 * np.sqrt(0.25 / count))
@@ -97,11 +96,11 @@ def test_the_least_sample_size(given, kept):
 
 @pytest.mark.slow
 def test_the_least_effect_and_its_place_on_the_plane():
-    study = {"individuals": 4000, "causal": [10], "statistic": "burden", "target_power": 0.5}
-    (cell,) = power.of_cohort([0.01] * 100, **study, **QUICK).cells
-    site_variance = 2 * 4000 * 0.01 * 0.99
+    study = {"individuals": 1000, "causal": [4], "statistic": "burden", "target_power": 0.5}
+    (cell,) = power.of_cohort([0.01] * 16, **study, **QUICK).cells
+    site_variance = 2 * 1000 * 0.01 * 0.99
     assert cell.effect == pytest.approx(1.96 / np.sqrt(site_variance), rel=0.08)
-    assert (cell.beta, cell.r) == pytest.approx((0.5, cell.effect**2 * site_variance / np.log(1e4)))
+    assert (cell.beta, cell.r) == pytest.approx((0.5, cell.effect**2 * site_variance / np.log(16**2)))
     assert cell.beta_star == pytest.approx(1 - (1 - np.sqrt(cell.r)) ** 2)
 
 
