@@ -40,7 +40,7 @@ def test_a_cohort_has_the_odds_ratios_and_hardy_weinberg_controls(rng, is_real):
 
 @pytest.mark.parametrize("level", [0.05, 1e-8])
 def test_the_burden_has_its_closed_form(level):
-    n, f, sites, causal = 10_000, 0.01, 10, 6
+    n, f, sites, causal = 20_000, 0.01, 10, 6
     shift = stats.norm.isf(level / 2) - 0.2
     effect = shift / (causal * np.sqrt(2 * n * f * (1 - f) / sites))
     study = {"individuals": n, "causal": [causal], "effects": [effect], "level": level}
