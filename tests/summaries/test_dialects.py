@@ -130,6 +130,11 @@ def test_the_totals_of_a_gwas_vcf_may_have_a_decimal_point(tmp_path):
     assert found.study.select("n", "cases").row(0) == (1000, 100)
 
 
+def test_an_empty_column_of_tests_is_named(tmp_path):
+    with pytest.raises(InputError, match="its column TEST is empty"):
+        scores(tmp_path, text("SNP,TEST,P", "{id},,{p}"))
+
+
 def test_a_note_counts_the_sites_without_a_score(tmp_path):
     found = scan(tmp_path, files.plain(np.array([1, np.nan, np.nan, *Z[3:]])))
     assert found.sets[0].note == "Site rs2 has no score (2 sites have none)."

@@ -51,6 +51,8 @@ def _chosen_test(tests: pl.Series, wanted: str | None) -> str:
     found: list[str] = tests.drop_nulls().str.to_uppercase().unique(maintain_order=True).to_list()
     if wanted or "ADD" in found:
         return (wanted or "ADD").upper()
+    if not found:
+        raise InputError("its column TEST is empty. Fill it, or remove it.")
     candidates = [each for each in found if each in _GENETIC_MODELS] or found
     if len(candidates) != 1:
         raise InputError(
