@@ -100,8 +100,35 @@ def test_the_least_effect_and_its_place_on_the_plane():
     (cell,) = power.of_cohort([0.01] * 16, **study, **QUICK).cells
     site_variance = 2 * 1000 * 0.01 * 0.99
     assert cell.effect == pytest.approx(1.96 / np.sqrt(site_variance), rel=0.08)
-    assert (cell.beta, cell.r) == pytest.approx((0.5, cell.effect**2 * site_variance / np.log(16**2)))
+    assert (cell.beta, cell.r) == pytest.approx(
+        (0.5, cell.effect**2 * site_variance / np.log(16**2))
+    )
     assert cell.beta_star == pytest.approx(1 - (1 - np.sqrt(cell.r)) ** 2)
+
+
+def test_missing_calls_do_not_lower_a_frequency(rng):
+    x = rng.binomial(2, [0.2, 0.9], (20_000, 2)).astype(float)
+    x[rng.random(x.shape) < 0.6] = np.nan
+    assert RealPeople(x).frequencies == pytest.approx([0.2, 0.1], abs=0.01)
+
+
+def test_half_of_one_site_is_protective_half_of_the_time():
+    study = {"cases": 500, "controls": 500, "causal": [1], "odds_ratios": [5], "level": 1e-3}
+    harmful, half, protective = (
+        power.of_cohort([0.01], **study, protective=share, replicates=400, seed=1)
+        .cells[0]
+        .power["min_p"]
+        .value
+        for share in (0, 0.5, 1)
+    )
+    assert harmful > protective + 0.7
+    assert half == pytest.approx((harmful + protective) / 2, abs=0.17)
+
+
+def test_a_hopeless_search_ends_at_a_hundred_controls_for_a_case():
+    study = {"cases": 5, "causal": [1], "odds_ratios": [1.5], "target_power": 0.8, **QUICK}
+    (cell,) = power.of_cohort([0.01], **study).cells
+    assert (cell.controls, cell.solution.reached) == (500, False)
 
 
 def test_cohorts_without_a_carrier_never_reject():
@@ -125,7 +152,9 @@ def test_threads_change_nothing(configure):
         ({"frequencies": []}, "has 0 sites"),
         ({"x": np.eye(3)}, "exactly one of frequencies and x"),
         ({"x": np.zeros((9, 3)), "frequencies": None}, "no site that varies"),
-        ({"causal": [11]}, "from 0 to 10"),
+        ({"causal": [11]}, "vary number 10"),
+        ({"odds_ratios": [2, 1], "target_power": 0.8}, "odds_ratios has 1, which is no signal"),
+        ({"causal": [0], "target_power": 0.8}, "causal has 0, which is no signal"),
         ({"causal": [1.5]}, "causal"),
         ({"effects": [1]}, "not both"),
         ({"controls": None}, "controls is needed"),

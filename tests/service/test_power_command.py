@@ -37,6 +37,11 @@ def test_the_least_strength_of_a_family():
     assert 0.8 <= float(row["power_combined"]) < 0.82
 
 
+def test_a_target_that_is_out_of_reach_is_said_to_be():
+    finished = run("power", "--model", MODEL, "--signals", "1,50", "--target-power", 0.8)
+    assert "not reached in 1 of 2 rows" in finished.stderr
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [

@@ -14,7 +14,13 @@ from rareweak.data import Genotypes
 from rareweak.errors import InputError, invalid
 from rareweak.mixtures.families.shift import Normal
 from rareweak.mixtures.family import WEAKEST
-from rareweak.power.populations import IndependentSites, Population, RealPeople, among_cases
+from rareweak.power.populations import (
+    MAX_SITES,
+    IndependentSites,
+    Population,
+    RealPeople,
+    among_cases,
+)
 from rareweak.power.replicates import CALIBRATED, SPEC, Scenario, cohort_count
 from rareweak.power.results import BoundaryPoint, Cell, PowerResult, Powers
 from rareweak.power.study import Axis, PowerOptions, PowerStudy, axis_values
@@ -25,6 +31,8 @@ MAX_ALLELES = 5_000_000
 """That one simulated cohort may be expected to carry."""
 
 _LEAST_INDIVIDUALS = 10
+_MOST_PER_FIXED = 100  # more of one group than this many times the other add next to nothing
+_NEEDS_SIZE = "is needed. To find the sample size instead, give target_power and {}."
 _BISECTIONS = 7
 _BOUNDARY_POINTS = 65
 
@@ -135,13 +143,20 @@ class CohortPowerStudy(PowerStudy):
         self._protective = checks.number(protective, "protective", 0, 1)
         self._is_binary = _is_binary(cases, controls, odds_ratios, individuals, effects)
         sites, strengths = len(population.frequencies), self._strengths(odds_ratios, effects)
-        axis_values(causal, "causal", 0, sites)
+        if (most := max(axis_values(causal, "causal", 0, MAX_SITES))) > sites:
+            raise invalid(("causal",), f"has {most:g}, but the sites that vary number {sites}.")
         counts = Axis("causal", checks.indices(causal, "causal", 1, sites + 1, "they").tolist(), [])
         self._cases, self._controls = (
             None if size is None else checks.integer(size, name, 1, MAX_INDIVIDUALS)
             for name, size in (("cases", cases), ("controls", controls))
         )
         is_searched = self._target is not None and strengths.values is not None
+        for axis, nothing in (
+            ((counts, 0), (strengths, int(self._is_binary))) if is_searched else ()
+        ):
+            if nothing in (axis.values or ()):
+                problem = f"has {nothing}, which is no signal, so no sample size has target_power."
+                raise invalid((axis.name if axis is counts else f"{axis.name}s",), problem)
         self._individuals = None if is_searched else self._given_size(individuals)
         axes = [counts, strengths, *([self._sizes()] if is_searched else [])]
         self._set_axes(axes, SPEC.shown)
@@ -164,11 +179,11 @@ class CohortPowerStudy(PowerStudy):
         if self._is_binary:
             if self._cases is None or self._controls is None:
                 lacking = "cases" if self._cases is None else "controls"
-                raise invalid((lacking,), "is needed, unless target_power is to find it.")
+                raise invalid((lacking,), _NEEDS_SIZE.format("odds_ratios"))
             name, size = "controls", self._cases + self._controls
         else:
             if individuals is None and not isinstance(self._population, RealPeople):
-                raise invalid(("individuals",), "is needed, unless target_power is to find it.")
+                raise invalid(("individuals",), _NEEDS_SIZE.format("effects"))
             given = (
                 getattr(self._population, "individuals", 0) if individuals is None else individuals
             )
@@ -185,6 +200,7 @@ class CohortPowerStudy(PowerStudy):
         if (most := self._most_individuals - fixed) < _LEAST_INDIVIDUALS:
             problem = f"is too many; with these sites, give under {self._most_individuals}."
             raise invalid(("cases" if self._cases else "controls",), problem)
+        most = min(most, _MOST_PER_FIXED * fixed or most)
         added = [size for power in range(11) if (size := _LEAST_INDIVIDUALS * 4**power) < most]
         return Axis("individuals", None, [fixed + size for size in (*added, most)], _BISECTIONS)
 
@@ -203,7 +219,7 @@ class CohortPowerStudy(PowerStudy):
             individuals,
             self._cases_among(individuals),
             causal,
-            int(self._protective * causal + 0.5),
+            self._protective,
             math.log(strength) if self._is_binary else strength,
         )
 
@@ -285,7 +301,7 @@ def _on_the_plane(scenario: Scenario) -> dict[str, float]:
         pooled = frequencies + gaps * cases / n
         return float(2 * cases * (n - cases) / n * np.mean(gaps**2 / (pooled * (1 - pooled))))
 
-    share, log_sites = scenario.protective / scenario.causal, math.log(len(frequencies))
+    share, log_sites = scenario.protective, math.log(len(frequencies))
     square = share * mean_square(-scenario.effect) + (1 - share) * mean_square(scenario.effect)
     r = square / (2 * log_sites)
     return {"beta": 1 - math.log(scenario.causal) / log_sites, "r": r, "beta_star": _beta_star(r)}

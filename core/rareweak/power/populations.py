@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from rareweak import checks, limits
 from rareweak.arrays import Floats, Ints, Singles
+from rareweak.calibration.seeds import PILOT
 from rareweak.cohorts.calls import as_calls
 from rareweak.cohorts.carriers import Carriers, People
 from rareweak.compiled.jit import kernel
@@ -51,7 +52,8 @@ class IndependentSites(Population):
 class RealPeople(Population):
     """People who are drawn with replacement, and so keep their LD.
 
-    Minor alleles are counted. A dosage is rounded, and a missing call counts as none.
+    Minor alleles are counted. A dosage is rounded, and a missing call is drawn once from the site's
+    frequency.
     """
 
     def __init__(self, x: Genotypes | ArrayLike) -> None:
@@ -60,15 +62,28 @@ class RealPeople(Population):
         _require_sites(sites, "x")
         limits.require("calls", self.individuals * sites, "x")
         minor = Carriers.of_calls(as_calls(genotypes.take(np.arange(sites)))).as_minor()
-        parts = np.rint(minor.copies), minor.people, minor.starts
-        counts = scipy.sparse.csc_array(parts, shape=genotypes.shape)
+        chances = (minor.means() / 2).repeat(np.diff(minor.missing_starts))
+        drawn = PILOT.generator().binomial(2, chances).astype(np.float32)
+        called, filled = (
+            scipy.sparse.csc_array(parts, shape=genotypes.shape)
+            for parts in (
+                (np.rint(minor.copies), minor.people, minor.starts),
+                (drawn, minor.missing, minor.missing_starts),
+            )
+        )
+        counts = called + filled
         counts.eliminate_zeros()
         varies = np.flatnonzero(np.diff(counts.indptr))
         if not len(varies):
             raise invalid(("x",), "has no site that varies.")
         self._counts = counts[:, varies].tocsr()
         self.frequencies = self._counts.sum(axis=0, dtype=np.float64) / (2 * self.individuals)
-        self.inputs = input_files("x", genotypes, LeftOut("sites", "constant", sites - len(varies)))
+        self.inputs = input_files(
+            "x",
+            genotypes,
+            LeftOut("sites", "constant", sites - len(varies)),
+            LeftOut("calls", "missing, and drawn from the site's frequency", len(drawn)),
+        )
 
     def draw(self, cases: int, others: int, log_odds: Floats, rng: np.random.Generator) -> Carriers:
         shares = scipy.special.softmax(self._counts @ log_odds)

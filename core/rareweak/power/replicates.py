@@ -59,7 +59,8 @@ class Scenario:
     cases: int | None
     """None for a quantitative trait."""
     causal: int
-    protective: int
+    protective: float
+    """The share of the causal sites whose effect is the opposite."""
     effect: float
     """A log odds ratio, or a shift of the trait."""
 
@@ -90,7 +91,9 @@ class Scenario:
     def _cohort(self, seeds: SeedSequence) -> _Cohort:
         rng, effects = seeds.generator(), np.zeros(len(self.population.frequencies))
         sites, cases = rng.choice(len(effects), self.causal, replace=False), self.cases or 0
-        effects[sites] = np.where(np.arange(self.causal) < self.protective, -1, 1) * self.effect
+        whole, rest = divmod(self.protective * self.causal, 1)
+        opposite = whole + (rest > 0 and rng.random() < rest)
+        effects[sites] = np.where(np.arange(self.causal) < opposite, -1, 1) * self.effect
         carriers = self.population.draw(cases, self.individuals - cases, effects, rng)
         return _Cohort(carriers, effects, rng)
 

@@ -34,6 +34,10 @@ def print_summary(result: dict[str, Any]) -> None:
         typer.echo(f"{len(dropped)} sites were dropped; JSON lists them.", err=True)
     if "inflation" in result and "traits" not in result and has_many:
         typer.echo(f"The inflation is {result['inflation']:.2f}.", err=True)
+    solutions = [cell["solution"] for cell in result.get("cells", []) if "solution" in cell]
+    if short := sum(not each["reached"] for each in solutions):
+        line = f"The target power was not reached in {short} of {len(solutions)} rows"
+        typer.echo(f"{line}, which show the most that was tried.", err=True)
     if "note" in result and result.keys() & {"combined", "sets"}:
         typer.echo(result["note"], err=True)
 
