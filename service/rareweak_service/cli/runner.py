@@ -44,7 +44,8 @@ class CommandRunner:
             with _progress_bar(kind) as progress:
                 export = self._backend.run_job(str(request["kind"]), body, progress)
             outputs.write(export)
-            if b'"dataset"' in body or request["kind"] in ("scan", "ising_locate"):
+            has_more = request["kind"] in ("scan", "ising_locate") or "target_power" in request
+            if has_more or b'"dataset"' in body:
                 print_summary(result := orjson.loads(export("json")))
                 if request["kind"] == "scan":
                     print_best_sets(result)
