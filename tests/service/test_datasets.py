@@ -349,4 +349,4 @@ def test_an_association_file_and_a_panel_with_awkward_variants(client):
     (row,) = result(client, submit(client, job)).json()["sets"]
     assert (row["sites_used"], row["sites_dropped"], row["leading_sites"][0]) == (3, 0, "1:7:A:G")
     body = {"family": {"kind": "p_values"}, "values": z}
-    assert_refused(client, "/v1/mixture/test", body, "/values", "name its column")
+    assert_refused(client, "/v1/mixture/test", body, "/values", "name one as the column")

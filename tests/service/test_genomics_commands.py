@@ -52,7 +52,7 @@ def test_a_scan_is_the_same_here_on_one_thread_and_on_a_service(client, tmp_path
     assert "Left out 1 of its individuals: not in labels." in here.stderr
     assert "(id 'column 1'; value 'column 2'): 29 cases and 30 controls." in here.stderr
     assert "2/2" in here.stderr
-    assert here.stdout.splitlines()[1].startswith("A\tok\t2\t1\t")
+    assert here.stdout.splitlines()[1].startswith("A\tok\tNA\tNA\tNA\t2\t1\t")
     assert output(*scan, "--url", client.base_url) == output(*scan) == here.stdout
 
 

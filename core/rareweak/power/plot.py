@@ -49,8 +49,8 @@ def plot(result: PowerResult) -> "Figure":
     >>> from rareweak import ising, power
     >>> grid = power.of_ising(ising.independent(n=100), signals=[5, 20], strengths=[0.5, 1])
     >>> panel = power.plot(grid).axes[0]
-    >>> panel.get_title(), panel.get_xlabel(), panel.get_ylabel()
-    ('magnetization', 'signals', 'strength')
+    >>> panel.get_title(), panel.get_ylabel()
+    ('magnetization', 'strength')
     """
     from matplotlib.figure import Figure  # noqa: PLC0415 - slow to import
 

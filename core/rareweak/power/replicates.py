@@ -44,7 +44,7 @@ def cohort_count(replicates: int) -> int:
     return max(math.ceil(replicates / _REPLICATES_PER_COHORT), 2 * CALIBRATED)
 
 
-class _Cohort(NamedTuple):
+class _Replicate(NamedTuple):
     carriers: Carriers
     effects: Floats
     rng: np.random.Generator
@@ -88,14 +88,14 @@ class Scenario:
             calibration or calibration_of(0, null.quality, null.assumes),
         )
 
-    def _cohort(self, seeds: SeedSequence) -> _Cohort:
+    def _cohort(self, seeds: SeedSequence) -> _Replicate:
         rng, effects = seeds.generator(), np.zeros(len(self.population.frequencies))
         sites, cases = rng.choice(len(effects), self.causal, replace=False), self.cases or 0
         whole, rest = divmod(self.protective * self.causal, 1)
         opposite = whole + (rest > 0 and rng.random() < rest)
         effects[sites] = np.where(np.arange(self.causal) < opposite, -1, 1) * self.effect
         carriers = self.population.draw(cases, self.individuals - cases, effects, rng)
-        return _Cohort(carriers, effects, rng)
+        return _Replicate(carriers, effects, rng)
 
     def _tables(
         self, similar: list[int], seeds: SeedSequence

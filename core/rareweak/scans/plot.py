@@ -77,7 +77,7 @@ def plot(result: ScanResult) -> "Figure":
     return figure
 
 
-class _Names(NamedTuple):
+class _PointNames(NamedTuple):
     """What remains to be written on a Manhattan plot."""
 
     points: Floats
@@ -87,7 +87,7 @@ class _Names(NamedTuple):
 
 def _draw_trait(
     manhattan: "Axes", quantiles: "Axes", trait: str | None, rows: list[SetResult], level: float
-) -> _Names:
+) -> _PointNames:
     tested = [row for row in rows if row.combined]
     p_values = [row.combined for row in tested if row.combined]
     title = f"{len(tested):,} {'set' if len(tested) == 1 else 'sets'} tested"
@@ -95,7 +95,7 @@ def _draw_trait(
     manhattan.set_ylabel("-log10 p of combined")
     quantiles.set_xlabel("expected -log10 p")
     if not tested:
-        return _Names(np.empty((0, 2)), {}, {})
+        return _PointNames(np.empty((0, 2)), {}, {})
     heights = np.array([-each.log10_p for each in p_values])
     is_bound = np.array([each.at_floor for each in p_values])
     places, is_light, chromosomes = _lay_out(manhattan, tested)
@@ -108,7 +108,7 @@ def _draw_trait(
     manhattan.set_ylim(0, 1.1 * manhattan.get_ylim()[1])
     best = [k for k in order[:_LABELLED].tolist() if heights[k] >= bonferroni]
     names = {k: printable(tested[k].id) for k in best}
-    return _Names(np.column_stack([places, heights]), names, chromosomes)
+    return _PointNames(np.column_stack([places, heights]), names, chromosomes)
 
 
 def _lay_out(panel: "Axes", rows: list[SetResult]) -> tuple[Floats, Bools, dict[float, str]]:

@@ -34,7 +34,7 @@ _NO_POSITION = "no position"
 _NOT_ALIGNED = "has burden, which needs the effect allele in z and the alleles in the panel."
 
 
-class _Tested(NamedTuple):
+class _SetAnswer(NamedTuple):
     """The fields of a row that its test gives."""
 
     combined: Combined
@@ -167,16 +167,16 @@ class ScoreScan(ScanPlan):
         order = np.argsort(-np.abs(self._z.values[sites]), kind="stable")
         return [self._name(site) for site in sites[order[:LEADING]]]
 
-    def _test(self, sites: Ints, options: Options) -> _Tested:
+    def _test(self, sites: Ints, options: Options) -> _SetAnswer:
         z, selection = self._z.values, self._selection
         if self._panel is None:
             result = analysis.against_ld(z[sites], None, selection, options, stop_early=True).run()
-            return _Tested(result.combined, result.statistics, result.calibration.draws)
+            return _SetAnswer(result.combined, result.statistics, result.calibration.draws)
         linked = self._panel.link(sites)
         if linked is None or not len(linked.sites):
             bound = bonferroni.alone(z[sites], options.level)
             note = ancestry.MISMATCH if linked is None else omissions.without_ld(self._z, sites)
-            return _Tested(bound.combined, bound.statistics, 0, len(sites), note)
+            return _SetAnswer(bound.combined, bound.statistics, 0, len(sites), note)
         result = analysis.against_ld(
             np.where(linked.signs < 0, -1, 1) * z[linked.sites],
             ld_of_panel(linked.genotypes),
@@ -190,7 +190,7 @@ class ScoreScan(ScanPlan):
             statistics.pop("burden", None)
         combined = bonferroni.widened(result.combined, result.n, z[others], options.level)
         note = omissions.without_ld(self._z, others)
-        return _Tested(combined, statistics, result.calibration.draws, len(others) or None, note)
+        return _SetAnswer(combined, statistics, result.calibration.draws, len(others) or None, note)
 
     def finish(self, parts: list[list[SetResult]]) -> ScanResult:
         result, notes = super().finish(parts), []

@@ -20,7 +20,7 @@ from rareweak.calibration.splitting import level_set, particles
 from rareweak.calibration.splitting.estimates import ISLANDS, WeightedSample
 from rareweak.calibration.splitting.level_set import LevelSet, Standing
 from rareweak.calibration.splitting.markov_kernel import MarkovKernel, States
-from rareweak.calibration.splitting.target import Progress, Target
+from rareweak.calibration.splitting.target import Target, TargetProgress
 from rareweak.compiled.lanes import LANES
 
 _BLOCKS = 32
@@ -80,7 +80,7 @@ class _Splitter:
         noise = self._rng.standard_exponential(len(_ISLAND_OF))
         noise[~self._kernel.lacks_rare_events(states)] = -np.inf
         level, depth = _Level(states, self._kernel.measure(states), noise), 0
-        progress = target and Progress(target, self._kernel.importance_functions)
+        progress = target and TargetProgress(target, self._kernel.importance_functions)
         shares = np.ones(len(self._set.columns))
         while self._masses.mean() >= _LAST_LEVEL * floor:
             if progress:

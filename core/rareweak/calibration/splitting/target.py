@@ -20,7 +20,7 @@ class Target(NamedTuple):
     """The columns that make up `combined`."""
 
 
-class Progress:
+class TargetProgress:
     """Which of the target's values a run has reached."""
 
     def __init__(self, target: Target, functions: Sequence[ImportanceFunction]) -> None:
