@@ -12,6 +12,7 @@ from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
 import rareweak
+from rareweak.errors import InputError, WorkLimitError
 from rareweak.warm_up import warm_up_steps
 from rareweak_service import logs
 from rareweak_service.api import datasets, health, jobs, metrics, operations, problems
@@ -89,7 +90,9 @@ def _run_worker(worker: Worker) -> None:
 
 async def _warm_up() -> None:
     for step in warm_up_steps():
-        await asyncio.to_thread(step)
+        # Limits that refuse a step also refuse the requests that it prepares for.
+        with contextlib.suppress(InputError, WorkLimitError):
+            await asyncio.to_thread(step)
     gc.freeze()  # so that full collections skip the libraries' objects, and pause the loop less
 
 
