@@ -13,7 +13,7 @@ from tests.power.one_by_one import rejection_rates
 
 LEVEL = 2.5e-6
 SPECTRUM = np.geomspace(2e-5, 5e-3, 50)
-CAUSAL = [1, 2, 3, 5, 7, 10, 15, 20, 30, 50]
+CAUSAL = [1, 2, 3, 5, 7, 10, 15, 20, 30, 50]  # with ten effects each
 GRIDS = {
     "5000 cases, 45,000 controls": (
         {"cases": 5000, "controls": 45_000},
@@ -26,7 +26,7 @@ TESTS = 400
 
 def cost():
     """One cohort is tested for each cell, and that time is multiplied by the replicates."""
-    print_header("100 cells, 50 sites", "Planning, s", "One by one, s", "Ratio (aim 100)")
+    print_header(f"{10 * len(CAUSAL)} cells, 50 sites", "Planning, s", "One by one, s", "Ratio (aim 100)")
     for name, (size, strengths) in GRIDS.items():
         design, (values,) = {"frequencies": SPECTRUM, **size}, strengths.values()
 
