@@ -26,7 +26,9 @@ TESTS = 400
 
 def cost():
     """One cohort is tested for each cell, and that time is multiplied by the replicates."""
-    print_header(f"{10 * len(CAUSAL)} cells, 50 sites", "Planning, s", "One by one, s", "Ratio (aim 100)")
+    print_header(
+        f"{10 * len(CAUSAL)} cells, 50 sites", "Planning, s", "One by one, s", "Ratio (aim 100)"
+    )
     for name, (size, strengths) in GRIDS.items():
         design, (values,) = {"frequencies": SPECTRUM, **size}, strengths.values()
 
